@@ -1,0 +1,1 @@
+"""The broker, its journal, and the skeleton that every service stands on."""

@@ -1,0 +1,36 @@
+"""Files, and text too long for an event, which travel by reference."""
+
+from pathlib import Path
+
+from farhand_bus.disk import write_flushed
+from farhand_bus.home import Home
+from farhand_schemas.ids import new_id
+from farhand_schemas.runs import LongText
+
+INLINE_CHARACTERS = 100_000  # at most six bytes each in JSON
+
+
+def path(home: Home, ref: str) -> Path:
+    if not ref.isalnum():
+        raise ValueError("not a file reference")
+    return home.files / ref
+
+
+def put(home: Home, text: str) -> str:
+    ref = new_id(12)
+    write_flushed(path(home, ref), text.encode())
+    return ref
+
+
+def get(home: Home, ref: str) -> str:
+    return path(home, ref).read_bytes().decode()
+
+
+def pack(home: Home, text: str) -> LongText:
+    if len(text) <= INLINE_CHARACTERS:
+        return LongText(text)
+    return LongText(text[:INLINE_CHARACTERS], put(home, text))
+
+
+def unpack(home: Home, text: LongText) -> str:
+    return get(home, text.ref) if text.ref else text.head

@@ -1,0 +1,57 @@
+"""The gate file: read by everyone, changed under a lock, closed when unreadable."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+from msgspec.structs import replace
+
+from farhand_bus.disk import Watched, locked, write_flushed
+from farhand_bus.errors import FarhandError
+from farhand_bus.home import Home
+from farhand_schemas.gate import CLOSED, Gate
+
+_SPARE_BYTES = 16384
+
+
+def read(home: Home) -> Gate:
+    try:
+        return msgspec.json.decode(home.gate.read_bytes(), type=Gate)
+    except (OSError, ValueError):
+        return CLOSED
+
+
+def watch(home: Home) -> Watched[Gate]:
+    return Watched(home.gate, lambda: read(home))
+
+
+def create(home: Home, gate: Gate | None = None) -> None:
+    with locked(home.state / "gate.lock"):
+        if read(home) is CLOSED:
+            _write(home, gate or Gate(epoch=1))
+
+
+def change(home: Home, edit: Callable[[Gate], Gate]) -> Gate:
+    with locked(home.state / "gate.lock"):
+        old = read(home)
+        if old is CLOSED:
+            raise FarhandError("The gate file is unreadable, so everything is closed. Run `farhand doctor --fix`.")
+        new = edit(old)
+        if new == old:
+            return old
+        new = replace(new, epoch=old.epoch + 1)
+        if new.airgap and not old.airgap:
+            new = replace(new, airgap_since=time.time())
+        if old.airgap and not new.airgap:
+            new = replace(new, airgap_since=None, lifted_epoch=new.epoch)
+        _write(home, new)
+        return new
+
+
+def _write(home: Home, gate: Gate) -> None:
+    # The next version goes into space set aside earlier, so that the gate can close on a full disk.
+    spare = home.state / "gate.spare"
+    write_flushed(home.gate, msgspec.json.encode(gate, order="deterministic").ljust(_SPARE_BYTES), draft=spare)
+    with suppress(OSError):
+        write_flushed(spare, b" " * _SPARE_BYTES)

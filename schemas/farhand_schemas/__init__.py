@@ -1,0 +1,1 @@
+"""Events, the topic table and settings. Data only: no I/O."""

@@ -1,0 +1,42 @@
+"""The switches that hold even when every service is down."""
+
+from pathlib import PurePath
+
+from msgspec import Struct
+
+from farhand_schemas.ids import DESK, Account
+
+
+class Gate(Struct, frozen=True, kw_only=True):
+    epoch: int
+    """Rises with every change."""
+    disclosure_accepted: float | None = None
+    enabled: bool = False
+    airgap: bool = False
+    airgap_since: float | None = None
+    lifted_epoch: int = 0
+    """The epoch at which air-gap was last lifted. A view made before it is never sent."""
+    lockdown: bool = False
+    revoked: frozenset[str] = frozenset()
+    """Account keys."""
+    vaults: frozenset[str] = frozenset()
+    """Resolved folders."""
+
+    @property
+    def connects(self) -> bool:
+        """Whether a connector may use the network."""
+        return self.enabled and not self.airgap
+
+    def is_vaulted(self, folder: str) -> bool:
+        """A folder inside a vault is vaulted, and so is one that holds a vault, since its agent could read it."""
+        return any(
+            PurePath(folder).is_relative_to(vault) or PurePath(vault).is_relative_to(folder) for vault in self.vaults
+        )
+
+    def locks_out(self, account: Account) -> bool:
+        """Whether this account may not start a turn or allow an action. The desk always may."""
+        return account.app != DESK and (self.lockdown or account.key in self.revoked)
+
+
+CLOSED = Gate(epoch=-1, airgap=True, lockdown=True, vaults=frozenset({"/"}))
+"""What an unreadable gate file means."""

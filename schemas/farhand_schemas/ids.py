@@ -1,0 +1,50 @@
+"""Who and where, and the ids that name things."""
+
+import os
+from hashlib import blake2b
+
+from msgspec import Struct
+
+DESK = "desk"
+"""The app name of the computer itself. What goes to the desk never leaves the computer."""
+
+
+def new_id(size: int = 8) -> str:
+    return os.urandom(size).hex()
+
+
+def derived_id(*parts: object) -> str:
+    """The same id for the same parts, so that work done again after a crash is seen as a repeat."""
+    return blake2b(repr(parts).encode(), digest_size=10).hexdigest()
+
+
+class Account(Struct, frozen=True):
+    """A person's user id on one chat app."""
+
+    app: str
+    user_id: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.app}:{self.user_id}"
+
+
+class Chat(Struct, frozen=True):
+    """A conversation on one chat app. `app` is also the name of the connector that serves it."""
+
+    app: str
+    id: str
+
+    @property
+    def key(self) -> str:
+        return f"{self.app}:{self.id}"
+
+
+class Person(Struct, frozen=True):
+    id: str
+    workspace: str
+
+
+OWNER = Person("owner", "personal")
+DESK_ACCOUNT = Account(DESK, "owner")
+DESK_CHAT = Chat(DESK, "terminal")

@@ -1,0 +1,85 @@
+"""What `config.toml` may hold."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Positive = Annotated[int, Meta(gt=0)]
+Seconds = Annotated[float, Meta(gt=0)]
+Url = Annotated[str, Meta(pattern=r"^https?://\S+$")]
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class SessionSettings(Section, frozen=True):
+    harness: str = ""
+    """For new sessions. Empty: the first one found."""
+    idle_close_seconds: Seconds = 900
+    stall_seconds: Seconds = 1200
+    """A turn whose agent is silent for this long, and waits for nobody, fails."""
+
+
+class HarnessSettings(Section, frozen=True):
+    command: list[str] = []
+    local: bool = False
+    """Its model is on this computer."""
+    pass_env: list[str] = []
+    """Variables that its agents get beyond the clean set, such as an API key."""
+    ask_mode: str = ""
+    """For a harness with a `command`: the ACP mode in which it asks before it acts."""
+    plan_mode: str = ""
+    """For a harness with a `command`: its read-only ACP mode. Without one it is refused Plan."""
+
+
+class BuiltinSettings(Section, frozen=True):
+    base_url: str = ""
+    """Empty: `OLLAMA_HOST`, or else Ollama's usual address."""
+    model: str = ""
+    """Empty: the first installed model that can call tools."""
+    api_key_env: str = ""
+    """The variable that holds the endpoint's key, if it needs one."""
+    context_tokens: Annotated[int, Meta(ge=0)] = 0
+    """0: ask the server."""
+
+
+class TelegramSettings(Section, frozen=True):
+    enabled: bool = True
+    api_url: Url = "https://api.telegram.org"
+    proxy: str = ""
+    """Empty: the usual proxy variables."""
+
+
+class ChatSettings(Section, frozen=True):
+    allow_act: bool = False
+    """`/mode act` works from a chat app."""
+    approve_everything: bool = False
+    """Commands that use sudo can be allowed from a chat app."""
+
+
+class LimitSettings(Section, frozen=True):
+    messages_per_minute: Positive = 30
+    confirm_seconds: Annotated[float, Meta(gt=0, le=60)] = 60
+
+
+class JournalSettings(Section, frozen=True):
+    days: Positive = 30
+    megabytes: Positive = 256
+
+
+class ProjectSettings(Section, frozen=True):
+    path: str
+    trusted: bool = False
+    """Its own harness settings, hooks and MCP servers apply."""
+
+
+class Settings(Section, frozen=True):
+    session: SessionSettings = SessionSettings()
+    harness: dict[str, HarnessSettings] = {}
+    builtin: BuiltinSettings = BuiltinSettings()
+    telegram: TelegramSettings = TelegramSettings()
+    chat: ChatSettings = ChatSettings()
+    limits: LimitSettings = LimitSettings()
+    journal: JournalSettings = JournalSettings()
+    project: dict[str, ProjectSettings] = {}

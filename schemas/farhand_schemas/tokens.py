@@ -1,0 +1,29 @@
+"""How a bot token is stored."""
+
+from hashlib import sha256
+from typing import Literal, Self
+
+from msgspec import Struct
+
+
+class Fingerprint(Struct, frozen=True):
+    """Enough to recognise a token in a text, so that redaction never has to hold one."""
+
+    anchor: str
+    """Its first characters, which are public: a bot's id, or a prefix."""
+    length: int
+    digest: str
+
+    @classmethod
+    def of(cls, token: str) -> Self:
+        return cls(token[:4], len(token), sha256(token.encode()).hexdigest())
+
+
+class StoredToken(Struct, frozen=True, kw_only=True):
+    version: int = 1
+    key_in: Literal["keyring", "file"]
+    nonce: bytes
+    ciphertext: bytes
+    fingerprint: Fingerprint
+    bot: str
+    """The bot's public user name."""

@@ -1,0 +1,59 @@
+"""Every topic, with who may publish it and who reads it. The broker enforces this table."""
+
+from msgspec import Struct
+
+from farhand_schemas import events, inbound, outbound, runs
+from farhand_schemas.apps import CONNECTORS
+
+POLICY, BRIDGE, RUNNER, DESK, CLI = ("policy",), ("bridge",), ("runner",), ("desk",), ("cli",)
+SERVICES = POLICY + BRIDGE + RUNNER + CONNECTORS
+CLIENTS = SERVICES + DESK + CLI
+ON_DEMAND = RUNNER
+"""Services that exit when idle, and are started again when an event waits for them."""
+
+
+class Topic(Struct, frozen=True):
+    name: str
+    body: type[Struct]
+    publishers: tuple[str, ...]
+    readers: tuple[str, ...]
+    durable: bool = True
+    addressed: bool = False
+    """Only the reader that the envelope names gets it."""
+
+
+TABLE = (
+    Topic("inbound.said", inbound.Inbound, CONNECTORS, POLICY),
+    Topic("inbound.stop", inbound.UnstoredStop, CONNECTORS, POLICY, durable=False),
+    Topic("admitted.said", inbound.Admitted, POLICY, BRIDGE),
+    Topic("admitted.stop", inbound.AdmittedStop, POLICY, BRIDGE, durable=False),
+    Topic("verdict.refused", inbound.Refused, POLICY, ()),
+    Topic("desk.said", inbound.FromDesk, DESK, BRIDGE),
+    Topic("desk.view", outbound.DeskReply, BRIDGE, DESK),
+    Topic("desk.glimpse", outbound.DeskGlimpse, BRIDGE, DESK, durable=False),
+    Topic("run.start", runs.StartTurn, BRIDGE, RUNNER),
+    Topic("run.stop", runs.StopTurn, BRIDGE, RUNNER),
+    Topic("run.halt", runs.HaltTurn, BRIDGE, RUNNER, durable=False),
+    Topic("run.decision", runs.Decision, BRIDGE, RUNNER),
+    Topic("run.held", runs.Held, RUNNER, BRIDGE),
+    Topic("run.progress", runs.Progress, RUNNER, BRIDGE, durable=False),
+    Topic("run.asked", runs.Asked, RUNNER, BRIDGE),
+    Topic("run.unapplied", runs.Unapplied, RUNNER, BRIDGE),
+    Topic("run.ended", runs.Ended, RUNNER, BRIDGE),
+    Topic("reply.view", outbound.Reply, BRIDGE, POLICY),
+    Topic("reply.glimpse", outbound.Glimpse, BRIDGE, POLICY, durable=False),
+    Topic("reply.menu", outbound.Menu, BRIDGE, POLICY),
+    Topic("outbound.view", outbound.Cleared, POLICY, CONNECTORS, addressed=True),
+    Topic("outbound.glimpse", outbound.ClearedGlimpse, POLICY, CONNECTORS, durable=False, addressed=True),
+    Topic("outbound.rechecked", outbound.Rechecked, POLICY, CONNECTORS, addressed=True),
+    Topic("outbound.menu", outbound.ClearedMenu, POLICY, CONNECTORS, addressed=True),
+    Topic("delivery.recheck", outbound.Recheck, CONNECTORS, POLICY),
+    Topic("delivery.receipt", outbound.Receipt, CONNECTORS + POLICY + DESK, BRIDGE),
+    Topic("delivery.connected", outbound.Connected, CONNECTORS, BRIDGE),
+    Topic("activity.entry", events.Activity, SERVICES + DESK, POLICY),
+    Topic("journal.erase", events.Erase, POLICY, ()),
+    Topic("health.ping", events.Ping, CLI, SERVICES, durable=False, addressed=True),
+    Topic("health.pong", events.Pong, SERVICES, CLI, durable=False),
+)
+BY_NAME = {topic.name: topic for topic in TABLE}
+BY_BODY = {topic.body: topic for topic in TABLE}

@@ -1,0 +1,1 @@
+"""The built-in agent: an ACP program for Ollama or any OpenAI-compatible endpoint."""

@@ -1,0 +1,1 @@
+"""Routing, sessions, turns and needs."""

@@ -1,0 +1,1 @@
+"""The desk, as a command line."""

@@ -1,0 +1,1 @@
+"""Bot tokens, encrypted at rest."""
