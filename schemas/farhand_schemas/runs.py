@@ -21,6 +21,7 @@ class StartTurn(Struct, frozen=True, kw_only=True):
     session: str
     account: Account
     harness: str
+    """Empty: the first one found. A session stays on the harness that it began with."""
     folder: str
     """A project's folder, or a Chat session's empty one."""
     mode: Mode
@@ -104,6 +105,8 @@ class Unapplied(Struct, frozen=True):
 
 
 class Figures(Struct, frozen=True, omit_defaults=True):
+    harness: str = ""
+    """The one that the session runs on, even if its turn named none."""
     model: str = ""
     context_used: int = 0
     context_size: int = 0
