@@ -50,6 +50,7 @@ class Service:
         self._unsaved: list[Event] = []
         self._sent = self._confirmed = self._tidied = 0
         self._attempts = 0
+        self._started = False
         self._alarm: asyncio.TimerHandle | None = None
         self._retry: asyncio.TimerHandle | None = None
 
@@ -113,7 +114,11 @@ class Service:
 
     def report(self, detail: str) -> None:
         """Set the words that `farhand status` shows beside this service."""
-        self._tether.beat(detail)
+        self._tether.report(detail)
+
+    def refresh_group(self) -> None:
+        """Have every service look at the gate now, and not at the next tick."""
+        self._tether.changed()
 
     def exit_idle(self) -> NoReturn:
         """End without a restart, until there is work or the gate opens."""
@@ -146,6 +151,7 @@ class Service:
         self._flush()
         if start:
             await start()
+        self._started = True
         self._client.connect()
         self._refresh()
         while True:
@@ -168,7 +174,8 @@ class Service:
     def _hear(self) -> None:
         if not self._tether.hear():
             self._exit(1)
-        self._refresh()
+        if self._started:
+            self._refresh()
 
     def _refresh(self) -> None:
         self._flush()
