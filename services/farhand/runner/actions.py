@@ -1,0 +1,149 @@
+"""From an agent's tool call to what its card shows. A call that cannot be read exactly is shown as a bare tool."""
+
+import difflib
+import json
+import os
+import shlex
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from farhand.runner.text import shorten
+from farhand_schemas.runs import Action, LongText, Plan
+
+MAX_PATHS = 50
+_PATH_FIELDS = ("file_path", "path", "notebook_path", "dir_path")
+_SLOW_DIFF_LINES = (
+    4_000_000  # the product of the two lengths: difflib is quadratic, and this is the runner's one thread
+)
+
+
+class Diff(Struct, frozen=True):
+    path: str
+    old: str | None
+    new: str | None
+
+
+class Call(Struct):
+    """All that an agent has said of one tool call."""
+
+    kind: str = "other"
+    title: str = ""
+    name: str = ""
+    input: Any = None
+    diffs: list[Diff] = []
+    texts: list[str] = []
+    locations: list[str] = []
+    meta: dict[str, Any] = {}
+
+    def merge(self, update: dict[str, Any]) -> None:
+        for field in ("kind", "title", "name"):
+            if isinstance(update.get(field), str):
+                setattr(self, field, update[field])
+        if update.get("rawInput") is not None:
+            self.input = update["rawInput"]
+        if content := update.get("content"):
+            self.diffs = [_diff(item) for item in content if item["type"] == "diff"] or self.diffs
+            self.texts = [str(item["content"].get("text", "")) for item in content if item["type"] == "content"]
+        if locations := update.get("locations"):
+            self.locations = [str(location["path"]) for location in locations]
+        self.meta = self.meta | (update.get("_meta") or {})
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        return self.input if isinstance(self.input, dict) else {}
+
+    def paths(self, folder: str) -> list[str]:
+        named = [self.fields[field] for field in _PATH_FIELDS if isinstance(self.fields.get(field), str)]
+        every = (*(diff.path for diff in self.diffs), *self.locations, *named)
+        return list(dict.fromkeys(absolute(path, folder) for path in every))
+
+
+def _diff(item: dict[str, Any]) -> Diff:
+    return Diff(str(item["path"]), item.get("oldText"), item.get("newText"))
+
+
+def absolute(path: str, folder: str) -> str:
+    """`..` after a symbolic link leads somewhere else than it reads, so such a path is resolved."""
+    joined = os.path.join(folder, os.path.expanduser(path))
+    return os.path.realpath(joined) if ".." in joined.split("/") else os.path.normpath(joined)
+
+
+def subject(call: Call, folder: str) -> Action | Plan:
+    """Its text is all in `head`, to be packed by the caller."""
+    paths = call.paths(folder)
+    exact = 0 < len(paths) <= MAX_PATHS
+    if call.kind == "switch_mode":
+        return Plan(LongText(str(call.fields.get("plan") or "\n\n".join(call.texts) or call.title)))
+    if call.kind == "execute" and (command := _command(call.fields)):
+        cwd = absolute(str(call.fields.get("cwd") or call.fields.get("workdir") or folder), folder)
+        return Action(kind="command", title=_title(call), detail=LongText(command), cwd="" if cwd == folder else cwd)
+    if call.kind == "edit" and exact and {absolute(diff.path, folder) for diff in call.diffs} == set(paths):
+        return _edit(call, paths, folder)
+    if call.kind == "delete" and exact:
+        return _plain("delete", call, paths, "\n".join(paths))
+    if call.kind in ("read", "search") and exact:
+        return _plain("read", call, paths, _input(call))
+    return _plain("fetch" if call.kind == "fetch" else "tool", call, paths[:MAX_PATHS], _input(call))
+
+
+def _command(fields: dict[str, Any]) -> str:
+    command = fields.get("command")
+    if fields.get("env") or fields.get("args"):  # then `command` is not the whole of what runs
+        return ""
+    if isinstance(command, list) and all(isinstance(word, str) for word in command):
+        return shlex.join(command)
+    return command if isinstance(command, str) else ""
+
+
+def _title(call: Call) -> str:
+    address = call.fields.get("url") if call.kind == "fetch" else None
+    return shorten(str(address or call.title or call.name or "A tool"), 2000)
+
+
+def _input(call: Call) -> str:
+    if call.input is not None:
+        return json.dumps(call.input, indent=2, ensure_ascii=False)
+    return "\n".join([call.title, *call.texts, *("".join(unified(diff, diff.path)) for diff in call.diffs)])
+
+
+def _plain(kind: Literal["delete", "read", "fetch", "tool"], call: Call, paths: list[str], detail: str) -> Action:
+    return Action(kind=kind, title=_title(call), detail=LongText(detail), paths=paths)
+
+
+def _edit(call: Call, paths: list[str], folder: str) -> Action:
+    patches = [unified(diff, absolute(diff.path, folder).removeprefix(f"{folder}/")) for diff in call.diffs]
+    marks = [line[0] for patch in patches for line in patch[2:]]
+    return Action(
+        kind="delete" if any(diff.new is None for diff in call.diffs) else "edit",
+        title=_title(call),
+        detail=LongText("".join(line for patch in patches for line in patch)),
+        paths=paths,
+        added=marks.count("+"),
+        removed=marks.count("-"),
+    )
+
+
+def unified(diff: Diff, name: str) -> list[str]:
+    old, new = _lines(diff.old or ""), _lines(diff.new or "")
+    before, after = ("/dev/null" if text is None else name for text in (diff.old, diff.new))
+    return [f"--- {before}\n", f"+++ {after}\n", *_hunks(old, new)]
+
+
+def _hunks(old: list[str], new: list[str]) -> list[str]:
+    if len(old) * len(new) <= _SLOW_DIFF_LINES:
+        return list(difflib.unified_diff(old, new))[2:]
+    head = _alike(old, new)
+    tail = _alike(old[head:][::-1], new[head:][::-1])
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    header = f"@@ -{head + bool(old)},{len(old)} +{head + bool(new)},{len(new)} @@\n"
+    return [header, *(f"-{line}" for line in old), *(f"+{line}" for line in new)]
+
+
+def _alike(old: list[str], new: list[str]) -> int:
+    return next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
+
+
+def _lines(text: str) -> list[str]:
+    *whole, rest = text.split("\n")
+    return [f"{line}\n" for line in whole] + ([f"{rest}\n\\ No newline at end of file\n"] if rest else [])

@@ -1,0 +1,54 @@
+"""What an agent's error means."""
+
+import json
+import re
+from typing import Any, get_args
+
+from farhand.runner.text import sentence
+from farhand_schemas.runs import Cause, Failure
+
+_CODES: dict[int, Cause] = {-32000: "not_signed_in", 401: "not_signed_in", -32003: "usage_limit", 429: "usage_limit"}
+_WORDS: dict[Cause, str] = {
+    "not_signed_in": r"not (?:logged|signed) in|authentication|unauthori[sz]ed|(?:invalid|incorrect) api.key"
+    r"|api.key (?:not valid|is missing|expired)|/login",
+    "usage_limit": r"(?:usage|rate|session|weekly|spend).?limit|hit your .{0,20}limit|quota|credit balance"
+    r"|resource.exhausted|too many requests",
+    "model_unreachable": r"econn|enotfound|eai_again|etimedout|fetch failed|unable to connect|overloaded|unavailable"
+    r"|connection (?:error|refused|failed)|error sending request|stream disconnected|timed out",
+    "model_unusable": r"model.{0,80}(?:not found|not exist|not supported)|context.{0,20}(?:exceeded|too long)",
+}
+_RESETS = re.compile(r"(?:resets?|try again|retry)(?: at| on)? ((?:[^.\n\"·]|\.\d){1,60})", re.IGNORECASE)
+_UNKNOWN_SESSION = re.compile(
+    r"no (?:conversation|rollout|previous sessions?) found|(?:unknown|invalid|no such) (?:session|thread)"
+    r"|(?:session|thread)\b.{0,60}(?:not found|unknown|does not exist)",
+    re.IGNORECASE,
+)
+
+
+class Failed(Exception):
+    def __init__(self, cause: Cause, detail: str = "", resets: str = "") -> None:
+        super().__init__(cause, detail)
+        self.failure = Failure(cause, sentence(detail), sentence(resets))
+
+
+def explain(code: int, message: str, data: Any) -> Failed:
+    fields = data if isinstance(data, dict) else {"details": data}
+    if fields.get("cause") in get_args(Cause):
+        return Failed(fields["cause"], message, str(fields.get("resets") or ""))
+    words = f"{message}\n{json.dumps(data, ensure_ascii=False)}"[:10_000]
+    guessed = (cause for cause, pattern in _WORDS.items() if re.search(pattern, words, re.IGNORECASE))
+    cause = _CODES.get(code) or next(guessed, "agent_error")
+    resets = _RESETS.search(words) if cause == "usage_limit" else None
+    said = next((fields[key] for key in ("message", "details") if isinstance(fields.get(key), str)), message)
+    return Failed(cause, _innermost(said).removeprefix("Internal error: "), resets[1] if resets else "")
+
+
+def _innermost(said: str) -> str:
+    """Some agents pass on the provider's whole JSON reply as their message."""
+    quoted = re.search(r'"message": ?("(?:[^"\\]|\\["/n])+")', said[:10_000])
+    return str(json.loads(quoted[1], strict=False)) if quoted else said
+
+
+def is_unknown_session(code: int, message: str, data: Any) -> bool:
+    """Only then is a conversation given up. After any other error it is tried again."""
+    return code == -32002 or bool(_UNKNOWN_SESSION.search(f"{message} {data}"[:10_000]))

@@ -1,0 +1,111 @@
+"""What the runner must remember across its own death."""
+
+import sqlite3
+import time
+
+from msgspec import Struct
+
+from farhand.runner.text import mend
+from farhand_bus import files
+from farhand_bus.home import Home
+from farhand_bus.store import Origin, Transaction
+from farhand_schemas.runs import Ended, Failure, Figures, StartTurn, Unapplied
+
+MIGRATIONS = (
+    """
+    CREATE TABLE turns (
+        id TEXT PRIMARY KEY, session TEXT NOT NULL, trace TEXT NOT NULL, cause TEXT NOT NULL
+    ) WITHOUT ROWID;
+    CREATE TABLE ended (id TEXT PRIMARY KEY, time REAL NOT NULL) WITHOUT ROWID;
+    CREATE TABLE pieces (turn TEXT NOT NULL, text BLOB NOT NULL);
+    CREATE TABLE requests (id TEXT PRIMARY KEY, turn TEXT NOT NULL) WITHOUT ROWID;
+    CREATE TABLE sessions (
+        id TEXT PRIMARY KEY, harness TEXT NOT NULL, folder TEXT NOT NULL, acp_id TEXT NOT NULL, first_mode TEXT NOT NULL
+    ) WITHOUT ROWID;
+    """,
+)
+_ENDED_KEPT_SECONDS = 30 * 86400
+
+
+class Conversation(Struct, frozen=True):
+    """A session as its harness knows it."""
+
+    harness: str
+    folder: str
+    acp_id: str
+    first_mode: str
+    """The mode that it began in, which is Ask for a harness whose settings name none."""
+
+
+def has_started(tx: Transaction, turn: str) -> bool:
+    query = "SELECT 1 FROM turns WHERE id = :id UNION ALL SELECT 1 FROM ended WHERE id = :id"
+    return tx.db.execute(query, {"id": turn}).fetchone() is not None
+
+
+def is_working(db: sqlite3.Connection) -> bool:
+    return db.execute("SELECT 1 FROM turns").fetchone() is not None
+
+
+def is_busy(tx: Transaction, session: str) -> bool:
+    return tx.db.execute("SELECT 1 FROM turns WHERE session = ?", (session,)).fetchone() is not None
+
+
+def start(tx: Transaction, turn: StartTurn) -> None:
+    tx.db.execute("INSERT INTO turns VALUES (?, ?, ?, ?)", (turn.turn, turn.session, tx.origin.trace, tx.origin.cause))
+
+
+def unstart(tx: Transaction, turn: str) -> None:
+    tx.db.execute("DELETE FROM turns WHERE id = ?", (turn,))
+
+
+def end(tx: Transaction, ended: Ended, origin: Origin | None = None) -> None:
+    for (request,) in tx.db.execute("SELECT id FROM requests WHERE turn = ?", (ended.turn,)).fetchall():
+        close_request(tx, request)
+        tx.emit(Unapplied(request, "gone"), origin=origin)
+    unstart(tx, ended.turn)
+    tx.db.execute("DELETE FROM pieces WHERE turn = ?", (ended.turn,))
+    tx.db.execute("REPLACE INTO ended VALUES (?, ?)", (ended.turn, time.time()))
+    tx.emit(ended, origin=origin, note=ended.failure.cause if ended.failure else ended.outcome)
+
+
+def add_text(tx: Transaction, turn: str, text: str) -> None:
+    tx.db.execute("INSERT INTO pieces VALUES (?, ?)", (turn, text.encode(errors="surrogatepass")))
+
+
+def open_request(tx: Transaction, request: str, turn: str) -> None:
+    tx.db.execute("INSERT INTO requests VALUES (?, ?)", (request, turn))
+
+
+def is_open(tx: Transaction, request: str) -> bool:
+    return tx.db.execute("SELECT 1 FROM requests WHERE id = ?", (request,)).fetchone() is not None
+
+
+def close_request(tx: Transaction, request: str) -> bool:
+    return tx.db.execute("DELETE FROM requests WHERE id = ?", (request,)).rowcount > 0
+
+
+def conversation(tx: Transaction, session: str) -> Conversation | None:
+    row = tx.db.execute("SELECT harness, folder, acp_id, first_mode FROM sessions WHERE id = ?", (session,)).fetchone()
+    return Conversation(*row) if row else None
+
+
+def keep_conversation(tx: Transaction, session: str, kept: Conversation) -> None:
+    row = (session, kept.harness, kept.folder, kept.acp_id, kept.first_mode)
+    tx.db.execute("REPLACE INTO sessions VALUES (?, ?, ?, ?, ?)", row)
+
+
+def report_interrupted(tx: Transaction, home: Home) -> None:
+    """End the turns that an earlier runner began, each with the text that it had saved."""
+    for turn in tx.db.execute("SELECT * FROM turns").fetchall():
+        pieces = tx.db.execute("SELECT text FROM pieces WHERE turn = ? ORDER BY rowid", (turn["id"],))
+        text = mend(b"".join(piece for (piece,) in pieces).decode(errors="surrogatepass"))
+        known = conversation(tx, turn["session"])
+        ended = Ended(
+            turn=turn["id"],
+            outcome="failed",
+            text=files.pack(home, text),
+            failure=Failure("interrupted"),
+            figures=Figures(harness=known.harness if known else ""),
+        )
+        end(tx, ended, Origin(turn["trace"], turn["cause"]))
+    tx.db.execute("DELETE FROM ended WHERE time < ?", (time.time() - _ENDED_KEPT_SECONDS,))

@@ -1,0 +1,95 @@
+"""The runner: the parent of the agents.
+
+It trusts the bridge to say what a person asked for and decided, and reads the gate for itself. It trusts no agent.
+"""
+
+import asyncio
+from collections import deque
+
+from farhand.runner import ledger, leftovers
+from farhand.runner.ledger import Conversation
+from farhand.runner.needs import Needs
+from farhand.runner.pool import Pool
+from farhand.runner.turn import Turn, barred
+from farhand_bus.service import Service
+from farhand_bus.store import Origin, Transaction
+from farhand_schemas.runs import Decision, Ended, Failure, HaltTurn, Held, StartTurn, StopTurn
+
+LINGER_SECONDS = 30
+
+
+class Runner:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._pool = Pool(service, on_closed=self._linger)
+        self._needs = Needs(service, self._review_gate)
+        self._turns: dict[str, Turn] = {}
+        self._halted: deque[str] = deque(maxlen=100)
+        """A halt overtakes a start that waits for the disk."""
+        self._exit: asyncio.TimerHandle | None = None
+        service.on(StartTurn, self._start)
+        service.on(StopTurn, lambda tx, stop: tx.after(lambda: self._stop(stop)))
+        service.on(Decision, self._needs.decide)
+        service.on_transient(HaltTurn, self._halt)
+        service.on_refresh(self._review_gate)
+
+    async def recover(self) -> None:
+        home = self._service.home
+        leftovers.sweep(home)
+        await self._service.commit(lambda tx: ledger.report_interrupted(tx, home))
+        self._linger()
+
+    def _start(self, tx: Transaction, start: StartTurn) -> None:
+        if ledger.has_started(tx, start.turn):
+            return
+        ending = "cancelled" if start.turn in self._halted else barred(start, self._service.gate())
+        if isinstance(ending, Held):
+            tx.emit(ending, note=ending.reason)
+        elif ending:
+            ledger.end(tx, Ended(turn=start.turn, outcome="cancelled"))
+        elif ledger.is_busy(tx, start.session):
+            failure = Failure("agent_error", "The session is still working on another message.")
+            ledger.end(tx, Ended(turn=start.turn, outcome="failed", failure=failure))
+        else:
+            ledger.start(tx, start)
+            earlier = ledger.conversation(tx, start.session)
+            tx.after(lambda: self._begin(start, tx.origin, earlier))
+        self._linger()
+
+    def _begin(self, start: StartTurn, origin: Origin, earlier: Conversation | None) -> None:
+        turn = self._turns[start.turn] = Turn(self._service, self._pool, self._needs, start, origin, earlier)
+        if start.turn in self._halted:
+            turn.stop()
+        self._service.spawn(self._run(turn))
+
+    async def _run(self, turn: Turn) -> None:
+        await turn.run()
+        del self._turns[turn.start.turn]
+        self._linger()
+
+    def _stop(self, stop: StopTurn) -> None:
+        if turn := self._turns.get(stop.turn):
+            turn.stop()
+
+    def _halt(self, halt: HaltTurn) -> None:
+        self._halted.append(halt.turn)
+        self._stop(halt)
+
+    def _review_gate(self) -> None:
+        revoked = self._service.gate().revoked
+        for turn in self._turns.values():
+            if turn.start.account.key in revoked:
+                turn.stop()
+        self._pool.review()
+
+    def _linger(self) -> None:
+        if self._exit:
+            self._exit.cancel()
+        if self._pool.empty and not self._turns:
+            seconds = min(self._service.settings().session.idle_close_seconds, LINGER_SECONDS)
+            self._exit = asyncio.get_running_loop().call_later(seconds, self._leave)
+
+    def _leave(self) -> None:
+        if self._pool.empty and self._service.settled and not ledger.is_working(self._service.store.db):
+            self._service.exit_idle()
+        self._linger()
