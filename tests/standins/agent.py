@@ -23,7 +23,7 @@ A prompt is a script, one step a line. If its first line is no step, the reply i
     ask               one question (Red, Green, or free text), write `answer: ...` or `no answer`
     form JSON         ask with this form schema, write the reply as JSON
     plan              propose a plan, write `plan approved` or `plan rejected`
-    call METHOD       send any request, write `refused: CODE` or `result: JSON`
+    call METHOD JSON  send any request (JSON is optional), write `refused: CODE` or `result: JSON`
     sleep SECONDS     be silent; Stop ends it
     wait PATH         be silent until the file exists; Stop ends it
     hang              be silent, and ignore Stop
@@ -233,8 +233,9 @@ class Session:
         approved = self.allowed(kind="switch_mode", title="Ready to code?", content=content)
         self.do_say("plan approved" if approved else "plan rejected")
 
-    def do_call(self, method):
-        reply = self.reply(self.begin(method))
+    def do_call(self, rest):
+        method, _, params = rest.partition(" ")
+        reply = self.reply(self.begin(method, **json.loads(params or "{}")))
         self.do_say(f"refused: {reply['error']['code']}" if "error" in reply else f"result: {json.dumps(reply)}")
 
     def until(self, done):

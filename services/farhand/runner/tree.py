@@ -34,7 +34,7 @@ class Tree(NamedTuple):
                 started[pid] = Identity.of(pid).started
                 if started[pid] > born - _TICK and (process := psutil.Process(pid)).status() != psutil.STATUS_ZOMBIE:
                     children[process.ppid()].append(process)
-        pending = [process for root in self.roots if (process := root.process())]
+        pending = [living for root in self.roots if (living := root.process())]
         for parent, siblings in children.items():
             if started.get(parent, 0) < born + _TICK:  # whoever adopts an orphan is no younger than the guard
                 pending += filter(self._belongs, siblings)
