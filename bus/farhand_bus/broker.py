@@ -80,7 +80,7 @@ class Broker:
         beat_at, prune_at = now, now + PRUNE_SECONDS
         chores_at: float | None = now + CHORE_SECONDS
         while True:
-            ready = dict(poller.poll(max(0, min(beat_at, chores_at or beat_at) - time.monotonic()) * 1000 + 1))
+            ready = dict(poller.poll(int(max(0, min(beat_at, chores_at or beat_at) - time.monotonic()) * 1000) + 1))
             now = time.monotonic()
             if self.socket in ready:
                 self.receive()
@@ -112,7 +112,7 @@ class Broker:
             except zmq.Again:
                 return
             parts = self.socket.recv_multipart(copy=False)
-            name = str(parts[0].get("User-Id"))  # type: ignore[arg-type]
+            name = str(parts[0].get("User-Id"))
             try:
                 frame = wire.to_broker.decode(parts[0].bytes)
             except msgspec.DecodeError as error:

@@ -12,6 +12,10 @@ from farhand_schemas.events import Event
 _EVENTS, _READABLE, _NOBLOCK = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.NOBLOCK)  # plain numbers are much faster
 
 
+def _state(socket: zmq.Socket[bytes]) -> int:
+    return int(socket.get(_EVENTS))
+
+
 class Client:
     """The topic table says what a client reads, so connecting is subscribing."""
 
@@ -29,7 +33,8 @@ class Client:
         self._number = 0
         self._look_due = self._wants_hello = False
         self.connected = asyncio.Event()
-        self._socket = zmq.Context.instance().socket(zmq.DEALER)
+        context: zmq.Context[zmq.Socket[bytes]] = zmq.Context.instance()
+        self._socket = context.socket(zmq.DEALER)
         self._socket.curve_serverkey = wire.keys(home, "broker")[0]
         self._socket.curve_publickey, self._socket.curve_secretkey = wire.keys(home, name)
         self._socket.immediate = True  # nothing may queue up in an outage, to overtake what the outage lost
@@ -68,7 +73,8 @@ class Client:
     async def request(self, event: Event) -> Event:
         """Announce an event and wait for the one that names it as its cause. The caller sets the deadline."""
         await self.connected.wait()
-        self._requests[event.id] = answer = self._loop.create_future()
+        answer: asyncio.Future[Event] = self._loop.create_future()
+        self._requests[event.id] = answer
         try:
             self.announce(event)
             return await answer
@@ -87,7 +93,7 @@ class Client:
                 self._loop.call_soon(self._look)
 
     def _watch(self) -> None:
-        while self._monitor.get(_EVENTS) & _READABLE:  # type: ignore[operator]
+        while _state(self._monitor) & _READABLE:
             kind = int.from_bytes(self._monitor.recv_multipart()[0][:2], "little")
             self.connected.clear()
             self._wants_hello = kind == zmq.EVENT_HANDSHAKE_SUCCEEDED
@@ -96,7 +102,7 @@ class Client:
     def _greet(self) -> None:
         if not self._wants_hello or self._socket.closed:
             return
-        if not self._socket.get(_EVENTS) & zmq.POLLOUT:  # type: ignore[operator]
+        if not _state(self._socket) & zmq.POLLOUT:
             self._loop.call_later(0.002, self._greet)  # the news of a handshake can come before its pipe
             return
         self._wants_hello = False
@@ -106,7 +112,7 @@ class Client:
 
     def _look(self) -> None:
         self._look_due = False
-        while not self._socket.closed and self._socket.get(_EVENTS) & _READABLE:  # type: ignore[operator]
+        while not self._socket.closed and _state(self._socket) & _READABLE:
             match wire.to_client.decode(self._socket.recv()):
                 case wire.Deliver(journal, seq, event):
                     self._on_durable(journal, seq, event)

@@ -1,6 +1,7 @@
 """Reading `config.toml`."""
 
 import logging
+import os
 import tomllib
 
 import msgspec
@@ -46,3 +47,8 @@ def watch(home: Home) -> Watched[Settings]:
         return good
 
     return Watched(home.config, load)
+
+
+def project_folders(settings: Settings) -> dict[str, str]:
+    """Each project's folder, resolved, as the gate and the events name it."""
+    return {name: os.path.realpath(os.path.expanduser(project.path)) for name, project in settings.project.items()}

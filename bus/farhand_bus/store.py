@@ -65,6 +65,14 @@ def connect(path: Path, **migrations: Sequence[str]) -> sqlite3.Connection:
     return db
 
 
+def open_existing(home: Home, service: str) -> sqlite3.Connection | None:
+    """For the tables that every store has. None if the service has not made its store yet."""
+    if not home.database(service).exists():
+        return None
+    db = sqlite3.connect(home.database(service), isolation_level=None, timeout=10)
+    return db if _versions(db) else None
+
+
 def _versions(db: sqlite3.Connection) -> dict[str, int]:
     if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'versions'").fetchone():
         return {}

@@ -33,7 +33,7 @@ class Switchboard:
                 self._stdin_closed = True
 
     def fileno(self) -> int:
-        descriptor: int = self._selector.fileno()  # type: ignore[attr-defined]
+        descriptor: int = self._selector.fileno()
         return descriptor
 
     def calls(self) -> Iterator[tuple[socket.socket | None, Call]]:

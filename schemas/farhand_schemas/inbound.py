@@ -7,6 +7,9 @@ from msgspec import Struct
 
 from farhand_schemas.ids import Account, Chat, Person
 
+PASTE_SECONDS = 2.0
+"""How long the rest of a paste may take to follow a part marked `more`."""
+
 _COMMAND = re.compile(r"\s*/([A-Za-z][\w-]*)(?:@\w+)?(?:\s+(.*))?", re.DOTALL)
 
 

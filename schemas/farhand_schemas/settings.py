@@ -69,7 +69,7 @@ class JournalSettings(Section, frozen=True):
 
 
 class ProjectSettings(Section, frozen=True):
-    path: str
+    path: Annotated[str, Meta(pattern=r"^[/~]")]
     trusted: bool = False
     """Its own harness settings, hooks and MCP servers apply."""
 

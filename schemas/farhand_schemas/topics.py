@@ -1,5 +1,6 @@
 """Every topic, with who may publish it and who reads it. The broker enforces this table."""
 
+import msgspec
 from msgspec import Struct
 
 from farhand_schemas import events, inbound, outbound, runs
@@ -57,3 +58,7 @@ TABLE = (
 )
 BY_NAME = {topic.name: topic for topic in TABLE}
 BY_BODY = {topic.body: topic for topic in TABLE}
+
+
+def decode(event: events.Event) -> Struct:
+    return msgspec.json.decode(event.body, type=BY_NAME[event.topic].body)

@@ -1,0 +1,141 @@
+"""The bridge service: its stored state, moved on by events."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from typing import TypeVar
+
+from farhand.bridge import features  # noqa: F401  (importing it declares the commands)
+from farhand.bridge.core import late, needs, routing, status, turns, upkeep
+from farhand.bridge.core.commands import COMMANDS
+from farhand.bridge.core.ledger import Ledger
+from farhand.bridge.core.records import DESK_SPEAKER, MIGRATIONS, Speaker
+from farhand_bus.service import Service
+from farhand_bus.store import Transaction
+from farhand_schemas.events import Event
+from farhand_schemas.inbound import Admitted, AdmittedStop, FromDesk, Tap
+from farhand_schemas.outbound import Connected, Menu, Receipt
+from farhand_schemas.runs import Asked, Ended, Failure, HaltTurn, Held, Progress, Unapplied
+from farhand_schemas.topics import decode
+
+T = TypeVar("T")
+
+
+def admitted(ledger: Ledger, event: Admitted) -> None:
+    routing.route(ledger, Speaker(event.said.chat, event.account, event.person), event.said, is_late=event.late)
+
+
+def from_desk(ledger: Ledger, event: FromDesk) -> None:
+    routing.route(ledger, DESK_SPEAKER, event.said)
+
+
+def connected(ledger: Ledger, _: Connected) -> None:
+    ledger.tx.emit(Menu(ledger.tx.source, [(c.name, c.summary) for c in COMMANDS.values() if c.in_menu]))
+
+
+def received(ledger: Ledger, receipt: Receipt) -> None:
+    match receipt.id.split("-"):
+        case ["turn", id]:
+            turns.received(ledger, id, receipt)
+        case ["need", id, post]:
+            needs.received(ledger, id, int(post), receipt)
+
+
+def parked(ledger: Ledger, event: Event) -> None:
+    """Nobody is left waiting for an event that could not be handled."""
+    match decode(event):
+        case Admitted(said, account, person):
+            ledger.show(Speaker(said.chat, account, person), "Farhand could not handle that. Nothing was run.")
+        case FromDesk():
+            ledger.show(DESK_SPEAKER, "Farhand could not handle that. Nothing was run.")
+        case Asked(turn=id):
+            turns.stop(ledger, [ledger.turns[id]])
+        case Ended(turn=id):
+            failure = Failure("agent_error", "Its answer could not be read.")
+            turns.ended(ledger, Ended(turn=id, outcome="failed", failure=failure))
+
+
+class Bridge:
+    def __init__(self) -> None:
+        self.service = service = Service("bridge", MIGRATIONS)
+        self.progress: dict[str, Progress] = {}
+        self.ticking: set[str] = set()
+        self.started = False
+        service.on(Admitted, self.handler(admitted))
+        service.on(FromDesk, self.handler(from_desk))
+        service.on(Connected, self.handler(connected))
+        service.on(Receipt, self.handler(received))
+        service.on(Asked, self.handler(needs.asked))
+        service.on(Unapplied, self.handler(needs.unapplied))
+        service.on(Held, self.handler(turns.held))
+        service.on(Ended, self.handler(self.ended))
+        service.on_transient(Progress, lambda progress: self.progress.update({progress.turn: progress}))
+        service.on_transient(AdmittedStop, self.halt)
+        service.on_timer("status", self.handler(self.show_status))
+        service.on_timer("confirm", self.handler(needs.confirm_lapsed))
+        service.on_timer("paste", self.handler(routing.paste_ended))
+        service.on_timer("late", self.handler(late.notify))
+        service.on_timer("files", self.handler(upkeep.prune_files))
+        service.on_refresh(self.refresh)
+        service.on_parked = self.handler(parked)
+
+    def ledger(self, tx: Transaction) -> Ledger:
+        return Ledger(tx, self.service.home, self.service.gate(), self.service.settings())
+
+    def handler(self, handle: Callable[[Ledger, T], None]) -> Callable[[Transaction, T], None]:
+        return lambda tx, body: handle(self.ledger(tx), body)
+
+    def refresh(self) -> None:
+        with self.service.transaction() as tx:
+            ledger = self.ledger(tx)
+            if not self.started:
+                upkeep.started(ledger, os.environ["FARHAND_GROUP"])
+                for turn in ledger.unfinished():
+                    self.keep_ticking(turn.id)
+            upkeep.gate_moved(ledger)
+        self.started = True
+
+    def ended(self, ledger: Ledger, event: Ended) -> None:
+        self.progress.pop(event.turn, None)
+        turns.ended(ledger, event)
+
+    def halt(self, stop: AdmittedStop) -> None:
+        """Stop without writing anything. This overtakes stored events, so it must spare the turns that came later."""
+        said = stop.said
+        with self.service.transaction() as tx:
+            for turn in self.ledger(tx).unfinished():
+                meant = said.action == f"stop:{turn.id}" if isinstance(said, Tap) else turn.said_at <= said.seen_at
+                if meant and turn.speaker.chat == said.chat:
+                    tx.emit(HaltTurn(turn.id))
+
+    def show_status(self, ledger: Ledger, id: str) -> None:
+        turn = ledger.turns[id]
+        if turn.state == "running" and not ledger.open_needs(id):
+            status.post(ledger, turn, self.progress.get(id))
+            self.keep_ticking(id)
+
+    def keep_ticking(self, id: str) -> None:
+        if id not in self.ticking:
+            self.ticking.add(id)
+            self.service.spawn(self.tick(id))
+
+    async def tick(self, id: str) -> None:
+        """Edit a status message while its turn works."""
+
+        def glimpse(tx: Transaction) -> float | None:
+            ledger = self.ledger(tx)
+            turn = ledger.turns[id]
+            if turn.state != "running" or not turn.status_revision or ledger.open_needs(id):
+                return None
+            status.glimpse(ledger, turn, self.progress.get(id))
+            return status.interval(ledger.now - turn.started_at)
+
+        wait: float | None = status.interval(0)
+        while wait:
+            await asyncio.sleep(wait)
+            wait = await self.service.commit(glimpse)
+        self.ticking.discard(id)
+
+
+if __name__ == "__main__":
+    Bridge().service.run()

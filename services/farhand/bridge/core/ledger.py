@@ -1,0 +1,63 @@
+"""One transaction's view of the bridge: its records, the gate and the settings, and a way to show things."""
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from farhand.bridge.core.records import ChatState, Need, Session, Speaker, Table, Turn
+from farhand_bus.home import Home
+from farhand_bus.store import Origin, Transaction
+from farhand_schemas.events import Activity
+from farhand_schemas.gate import Gate
+from farhand_schemas.ids import new_id
+from farhand_schemas.outbound import Block, DeskGlimpse, DeskReply, Glimpse, Reply, Route, View
+from farhand_schemas.settings import Settings
+
+
+class Ledger:
+    def __init__(self, tx: Transaction, home: Home, gate: Gate, settings: Settings) -> None:
+        self.tx, self.home, self.gate, self.settings = tx, home, gate, settings
+        self.now = time.time()
+        self.chats = Table(tx.db, "chats", ChatState)
+        self.sessions = Table(tx.db, "sessions", Session)
+        self.turns = Table(tx.db, "turns", Turn, "state")
+        self.needs = Table(tx.db, "needs", Need, "state", "request")
+
+    def chat_of(self, speaker: Speaker) -> ChatState:
+        return self.chats.get(speaker.chat.key) or ChatState(id=speaker.chat.key, speaker=speaker)
+
+    def unfinished(self) -> list[Turn]:
+        return self.turns.where("state != 'ended'")
+
+    def open_needs(self, turn: str | None = None) -> list[Need]:
+        return [need for need in self.needs.where("state = 'open'") if turn in (None, need.asked.turn)]
+
+    def hides(self, folder: str, speaker: Speaker) -> bool:
+        return not speaker.at_desk and self.gate.is_vaulted(folder)
+
+    def show(
+        self,
+        speaker: Speaker,
+        view: View | str,
+        folders: Sequence[str] = (),
+        *,
+        id: str = "",
+        origin: Origin | None = None,
+        passing: bool = False,
+        **how: Any,
+    ) -> None:
+        """Send a view that speaks of `folders`. `how` holds further fields of its Route."""
+        route = Route(
+            id=id or new_id(),
+            chat=speaker.chat,
+            account=speaker.account,
+            epoch=self.gate.epoch,
+            folders=list(folders),
+            **how,
+        )
+        stored, transient = (DeskReply, DeskGlimpse) if speaker.at_desk else (Reply, Glimpse)
+        view = View([Block(view)]) if isinstance(view, str) else view
+        self.tx.emit((transient if passing else stored)(route, view), origin=origin)
+
+    def log(self, kind: str, text: str, *, notice: bool = False) -> None:
+        self.tx.emit(Activity(kind, text[:4000], notice))

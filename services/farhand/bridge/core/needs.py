@@ -1,0 +1,257 @@
+"""Needs: each is decided once, by its person or the desk, for exactly the action shown. Time decides nothing."""
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec.structs import replace
+
+from farhand.bridge import risk as risks
+from farhand.bridge.core import cards, status
+from farhand.bridge.core.ledger import Ledger
+from farhand.bridge.core.records import Need, Session, Speaker, Turn
+from farhand_bus import files
+from farhand_schemas.ids import new_id
+from farhand_schemas.outbound import Receipt
+from farhand_schemas.runs import Action, Answer, Asked, Decision, Plan, Questions, Unapplied
+
+YES = frozenset({"yes", "y", "approve", "allow", "ok", "okay"})
+NO = frozenset({"no", "n", "deny", "reject", "cancel"})
+
+
+def context(ledger: Ledger, need: Need) -> tuple[Turn, Session]:
+    turn = ledger.turns[need.asked.turn]
+    return turn, ledger.sessions[turn.session]
+
+
+def asked(ledger: Ledger, event: Asked) -> None:
+    need = Need(id=new_id(), request=event.request, asked=event, risk=None, created_at=ledger.now)
+    turn, session = context(ledger, need)
+    if turn.stopping or turn.state == "ended":
+        return
+    if isinstance(action := event.subject, Action):
+        facts = action, files.unpack(ledger.home, action.detail), Path(session.folder), ledger.home.protected
+        risk = need.risk = risks.assess(*facts)
+        if turn.mode == "plan" and risk.level != "read":
+            return _settle(ledger, need, turn.speaker, allow=False, rule="Plan mode")
+        # What a person allowed in advance. A lockdown puts their account in doubt, and this with it.
+        if not (
+            risk.level == "destructive" or risk.desk_only or risk.sudo or ledger.gate.locks_out(turn.speaker.account)
+        ):
+            if turn.mode == session.mode == "act" and (turn.speaker.at_desk or ledger.settings.chat.allow_act):
+                return _settle(ledger, need, turn.speaker, allow=True, rule="Act mode")
+            if session.grants and risks.covers(session.grants, *facts):
+                return _settle(ledger, need, turn.speaker, allow=True, rule="a grant for the session")
+    post(ledger, need)
+    status.update(ledger, turn)
+
+
+def post(ledger: Ledger, need: Need) -> None:
+    """Post its card as a new message. An earlier card is left as a pointer to this one."""
+    turn, session = context(ledger, need)
+    if need.posts:
+        slot = f"need-{need.id}-{need.posts}"
+        ledger.show(turn.speaker, "Posted again below.", slot=slot, revision=need.revision + 1, edit_only=True)
+    if not need.file and cards.overflows(need, session, turn.speaker):
+        need.file = files.put(ledger.home, cards.whole(ledger, need, session))
+    need.posts, need.revision = need.posts + 1, need.revision + 1
+    need.posted_epoch, need.unseen, need.confirm_by = ledger.gate.epoch, False, None
+    ledger.needs.put(need)
+    view = replace(cards.view(ledger, need, session, turn.speaker), files=cards.attachment(need))
+    slot = f"need-{need.id}-{need.posts}"
+    how = {"slot": slot, "revision": need.revision, "files_first": True}
+    ledger.show(turn.speaker, view, [session.folder], id=slot, origin=turn.origin, passing=False, **how)
+
+
+def redraw(ledger: Ledger, need: Need) -> None:
+    """Store the need, and make its card say how things stand."""
+    need.revision += 1
+    ledger.needs.put(need)
+    if need.posts:
+        turn, session = context(ledger, need)
+        ledger.show(
+            turn.speaker,
+            cards.view(ledger, need, session, turn.speaker),
+            [session.folder],
+            origin=turn.origin,
+            slot=f"need-{need.id}-{need.posts}",
+            revision=need.revision,
+            edit_only=need.state != "open",
+            priority="control" if need.state in ("denied", "stopped") else "normal",
+        )
+
+
+def _settle(ledger: Ledger, need: Need, by: Speaker, *, allow: bool, rule: str = "") -> None:
+    turn, session = context(ledger, need)
+    need.state, need.decided_by, need.decided_at = "allowed" if allow else "denied", by.account.app, ledger.now
+    event = need.asked
+    decision = Decision(
+        incarnation=event.incarnation,
+        request=event.request,
+        digest=event.digest,
+        account=by.account,
+        allow=allow,
+        answers=need.answers,
+    )
+    ledger.tx.emit(decision, note=f"{need.state} by {rule or by.account.app}")
+    ledger.tx.clear_timer("confirm", need.id)
+    redraw(ledger, need)
+    what = event.subject.detail.head if isinstance(event.subject, Action) and event.subject.kind == "command" else ""
+    ledger.log(need.state, f"{need.state.title()} by {rule or by.account.key}: {cards.title(need, session)} {what}")
+    if allow and isinstance(event.subject, Plan) and turn.mode == "plan":
+        turn.mode = session.mode = "ask"
+        ledger.sessions.put(session)
+        ledger.turns.put(turn)
+    if need.posts:
+        ledger.tx.set_timer("status", turn.id, ledger.now + status.QUIET_SECONDS)
+
+
+def _may_allow(ledger: Ledger, need: Need, by: Speaker) -> bool:
+    _, session = context(ledger, need)
+    barred = (
+        cards.desk_reason(ledger, need, by) or ledger.gate.locks_out(by.account) or ledger.hides(session.folder, by)
+    )
+    return need.state == "open" and not barred
+
+
+def find(ledger: Ledger, id: str, by: Speaker) -> Need | None:
+    """The need with this id, if it is this person's."""
+    need = ledger.needs.get(id)
+    return need if need and context(ledger, need)[0].speaker.person == by.person else None
+
+
+def deny(ledger: Ledger, need: Need, by: Speaker) -> None:
+    if need.state == "open":
+        _settle(ledger, need, by, allow=False)
+    else:
+        redraw(ledger, need)
+
+
+def allow(ledger: Ledger, need: Need, by: Speaker, *, grant: bool = False, confirmed: bool = False) -> None:
+    """For a destructive action that is not `confirmed`, this only offers Confirm."""
+    if not _may_allow(ledger, need, by) or isinstance(need.asked.subject, Questions):
+        return redraw(ledger, need)
+    if need.risk and need.risk.level == "destructive" and not confirmed:
+        if not need.confirm_by:
+            need.confirm_by = ledger.now + ledger.settings.limits.confirm_seconds
+            ledger.tx.set_timer("confirm", need.id, need.confirm_by)
+        return redraw(ledger, need)
+    if grant and need.risk and need.risk.grant:
+        _, session = context(ledger, need)
+        session.grants, need.granted = sorted({*session.grants, need.risk.grant}), True
+        ledger.sessions.put(session)
+        ledger.log("grant", f"{by.account.key} allowed for the session: {cards.grant_words(need.risk.grant)}")
+    _settle(ledger, need, by, allow=True)
+
+
+def confirm(ledger: Ledger, need: Need, by: Speaker, tapped_at: float) -> None:
+    if need.confirm_by and tapped_at <= need.confirm_by:
+        allow(ledger, need, by, confirmed=True)
+    else:
+        confirm_lapsed(ledger, need.id)
+
+
+def confirm_lapsed(ledger: Ledger, id: str) -> None:
+    need = ledger.needs[id]
+    need.confirm_by = None
+    redraw(ledger, need)
+
+
+def answer(ledger: Ledger, need: Need, by: Speaker, given: Answer) -> None:
+    """Answer the question that its card now shows."""
+    assert isinstance(need.asked.subject, Questions)
+    if _may_allow(ledger, need, by):
+        need.answers, need.ticked = [*need.answers, given], []
+        if len(need.answers) == len(need.asked.subject.questions):
+            return _settle(ledger, need, by, allow=True)
+    redraw(ledger, need)
+
+
+def choose(ledger: Ledger, need: Need, by: Speaker, step: str, choice: str) -> None:
+    subject = need.asked.subject
+    if need.state == "open" and isinstance(subject, Questions) and step == str(len(need.answers)):
+        question = subject.questions[len(need.answers)]
+        if choice == "done" and need.ticked:
+            return answer(ledger, need, by, Answer(need.ticked))
+        if choice.isdecimal() and int(choice) < len(question.choices):
+            if not question.multiple:
+                return answer(ledger, need, by, Answer([int(choice)]))
+            need.ticked = sorted({*need.ticked} ^ {int(choice)})
+    redraw(ledger, need)
+
+
+def typed_answer(need: Need, text: str) -> Answer | None:
+    """What `text` means as an answer to the question that a card now shows."""
+    if not isinstance(need.asked.subject, Questions):
+        return None
+    question = need.asked.subject.questions[len(need.answers)]
+    chosen = [n for n, choice in enumerate(question.choices) if choice.casefold() == text.strip().casefold()]
+    return Answer(chosen[:1]) if chosen else Answer(text=text) if question.free_text else None
+
+
+def typed(ledger: Ledger, by: Speaker, text: str, sent_at: float) -> bool:
+    """Apply typed text to the chat's open card. False if the text is no answer, and should wait as a message."""
+    # Platforms date a message to the second. Text sent before a card existed is no answer to it.
+    shown = [
+        need
+        for need in ledger.open_needs()
+        if not need.unseen and need.created_at <= sent_at + 1 and context(ledger, need)[0].speaker.chat == by.chat
+    ]
+    word = text.strip().rstrip(".!").casefold()
+    if len(shown) > 1 and word in YES | NO:
+        ledger.show(by, "Several cards are open. Tap a button on the one you mean.")
+    elif len(shown) != 1:
+        return False
+    elif given := typed_answer(need := shown[0], text):
+        answer(ledger, need, by, given)
+    elif word in NO:
+        deny(ledger, need, by)
+    elif word in YES:
+        allow(ledger, need, by)
+        if need.state == "open":
+            waits = "Tap Confirm on the card to go ahead." if need.confirm_by else "Use the card's buttons."
+            ledger.show(by, f"A typed yes is not enough for this one. {waits}")
+    else:
+        return False
+    return True
+
+
+def close(ledger: Ledger, turn: Turn, state: Literal["stopped", "expired"]) -> None:
+    for need in ledger.open_needs(turn.id):
+        need.state = state
+        redraw(ledger, need)
+
+
+def unapplied(ledger: Ledger, event: Unapplied) -> None:
+    """The agent never got the decision, so the card must not claim that it did."""
+    for need in ledger.needs.where("request = ? AND state IN ('open', 'allowed')", event.request):
+        turn, session = context(ledger, need)
+        if need.granted and need.risk:
+            session.grants = [grant for grant in session.grants if grant != need.risk.grant]
+            ledger.sessions.put(session)
+        still_waits = event.reason == "blocked" and turn.state == "running" and not turn.stopping
+        need.state = "open" if still_waits else "expired"
+        need.confirm_by, need.granted, need.answers = None, False, []
+        (post if still_waits and not need.posts else redraw)(ledger, need)
+
+
+def received(ledger: Ledger, id: str, post_number: int, receipt: Receipt) -> None:
+    need = ledger.needs[id]
+    if receipt.outcome == "delivered" or need.state != "open" or post_number != need.posts:
+        return
+    need.unseen = True
+    ledger.needs.put(need)
+    if receipt.outcome == "undeliverable":
+        turn, session = context(ledger, need)
+        text = "The agent needs you, but its card could not be shown here. On the computer, run: farhand needs"
+        ledger.show(turn.speaker, text, [session.folder])
+    else:
+        repost_withheld(ledger)  # the gate may have opened while the receipt was on its way
+
+
+def repost_withheld(ledger: Ledger) -> None:
+    gate = ledger.gate
+    for need in ledger.open_needs():
+        turn, session = context(ledger, need)
+        due = need.posted_epoch < gate.lifted_epoch or (need.unseen and need.posted_epoch < gate.epoch)
+        if due and gate.connects and not turn.speaker.at_desk and not ledger.hides(session.folder, turn.speaker):
+            post(ledger, need)

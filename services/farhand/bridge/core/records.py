@@ -1,0 +1,150 @@
+"""What the bridge stores. A record is JSON, beside the few columns that it is looked up by."""
+
+from sqlite3 import Connection
+from typing import Generic, Literal, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from farhand.bridge.risk import Risk
+from farhand_bus.store import Origin
+from farhand_schemas.ids import DESK, DESK_ACCOUNT, DESK_CHAT, OWNER, Account, Chat, Person
+from farhand_schemas.inbound import Message
+from farhand_schemas.runs import Answer, Asked, Ended, Figures, LongText, Mode
+
+MIGRATIONS = (
+    """
+    CREATE TABLE chats (id TEXT PRIMARY KEY, record BLOB NOT NULL);
+    CREATE TABLE sessions (id TEXT PRIMARY KEY, record BLOB NOT NULL);
+    CREATE TABLE turns (id TEXT PRIMARY KEY, record BLOB NOT NULL, state TEXT NOT NULL);
+    CREATE INDEX turns_unfinished ON turns (state) WHERE state != 'ended';
+    CREATE TABLE needs (id TEXT PRIMARY KEY, record BLOB NOT NULL, state TEXT NOT NULL, request TEXT NOT NULL UNIQUE);
+    CREATE INDEX needs_by_state ON needs (state);
+    """,
+)
+
+
+class Speaker(Struct, frozen=True):
+    chat: Chat
+    account: Account
+    person: Person
+
+    @property
+    def at_desk(self) -> bool:
+        return self.chat.app == DESK
+
+
+DESK_SPEAKER = Speaker(DESK_CHAT, DESK_ACCOUNT, OWNER)
+
+
+class Paste(Struct):
+    """A message whose rest may still come."""
+
+    message: Message
+    late: bool
+    too_long: bool = False
+
+
+class ChatState(Struct, kw_only=True):
+    id: str
+    speaker: Speaker
+    session: str = ""
+    last_project: str = ""
+    used_at: float = 0
+    paste: Paste | None = None
+    late_turns: list[str] = []
+    late_others: int = 0
+    """Old messages that the chat has yet to be told about: prompts, and a count of the rest."""
+    withheld_turns: list[str] = []
+    """Turns whose answers air-gap held back, likewise."""
+
+
+class Session(Struct, kw_only=True):
+    id: str
+    person: Person
+    project: str
+    """Empty for a Chat session."""
+    folder: str
+    harness: str
+    mode: Mode = "ask"
+    grants: list[str] = []
+    figures: Figures = Figures()
+    created_at: float
+
+
+class Turn(Struct, kw_only=True):
+    id: str
+    session: str
+    """Empty for a message that came too late to run."""
+    speaker: Speaker
+    origin: Origin
+    prompt: LongText
+    said_at: float
+    state: Literal["queued", "running", "held", "ended"] = "queued"
+    mode: Mode = "ask"
+    next_up: bool = False
+    stopping: bool = False
+    retried: bool = False
+    started_at: float = 0
+    ended_at: float = 0
+    result: Ended | None = None
+    status_revision: int = 0
+    """0 until a status message is posted."""
+    delivery: Literal["", "sending", "delivered", "withheld", "undeliverable"] = ""
+    reason: str = ""
+    """Why it is held, or why its answer did not arrive."""
+
+
+class Need(Struct, kw_only=True):
+    id: str
+    request: str
+    asked: Asked
+    risk: Risk | None
+    created_at: float
+    state: Literal["open", "allowed", "denied", "stopped", "expired"] = "open"
+    confirm_by: float | None = None
+    """Set after the first tap on a destructive action."""
+    answers: list[Answer] = []
+    ticked: list[int] = []
+    """The choices ticked so far, in a question that takes several."""
+    decided_by: str = ""
+    """An app's name."""
+    decided_at: float = 0
+    granted: bool = False
+    posts: int = 0
+    revision: int = 0
+    posted_epoch: int = 0
+    unseen: bool = False
+    """Its card was withheld or could not be delivered."""
+    file: str = ""
+    """The whole action, when the card shows only its beginning."""
+
+
+R = TypeVar("R", ChatState, Session, Turn, Need)
+
+
+class Table(Generic[R]):
+    def __init__(self, db: Connection, name: str, kind: type[R], *columns: str) -> None:
+        self._db, self._name, self._columns = db, name, columns
+        self._kind: type[R] = kind
+
+    def get(self, id: str) -> R | None:
+        return next(iter(self.where("id = ?", id)), None)
+
+    def __getitem__(self, id: str) -> R:
+        return self.where("id = ?", id)[0]
+
+    def where(self, clause: str, *values: object) -> list[R]:
+        """Matching records, oldest first."""
+        rows = self._db.execute(f"SELECT rowid, record FROM {self._name} WHERE {clause}", values)
+        return [msgspec.json.decode(record, type=self._kind) for _, record in sorted(map(tuple, rows))]
+
+    def latest(self, limit: int) -> list[R]:
+        return self.where("1 ORDER BY rowid DESC LIMIT ?", limit)
+
+    def put(self, record: R) -> None:
+        self._db.execute(
+            f"INSERT INTO {self._name} VALUES (?, ?{', ?' * len(self._columns)}) ON CONFLICT (id) DO UPDATE SET "
+            + ", ".join(f"{column} = excluded.{column}" for column in ("record", *self._columns)),
+            (record.id, msgspec.json.encode(record), *(getattr(record, column) for column in self._columns)),
+        )

@@ -1,0 +1,84 @@
+"""A turn's one status message: queued, working, and how it ended."""
+
+from farhand.bridge.core.ledger import Ledger
+from farhand.bridge.core.records import Session, Turn
+from farhand.bridge.core.words import count, dotted, duration, header
+from farhand_schemas.outbound import Block, Button, View
+from farhand_schemas.runs import Progress
+
+QUIET_SECONDS = 1.5
+"""A turn that ends sooner needs no status message."""
+_GLIMPSES = 10_000_000
+_HELD = {"lockdown": "Lockdown is on.", "airgap": "Air-gap is on, and this agent's model is not on this computer."}
+
+
+def interval(elapsed: float) -> float:
+    """Seconds between edits."""
+    return 2.5 if elapsed < 30 else 5 if elapsed < 120 else 15 if elapsed < 900 else 60
+
+
+def _view(ledger: Ledger, session: Session, turn: Turn, progress: Progress | None) -> View:
+    stop = Button("Stop", f"stop:{turn.id}", "danger")
+    cancel = Button("Cancel", f"stop:{turn.id}")
+    if ended := turn.result:
+        if not turn.started_at:
+            return View([Block("Cancelled before it ran.")], [[Button("Retry", f"retry:{turn.id}")]])
+        tools = count(ended.figures.tools, "tool") if ended.figures.tools else ""
+        word = "Done" if ended.outcome == "answered" else "Stopped"
+        return View([Block(dotted(word, duration(turn.ended_at - turn.started_at), tools))])
+    if turn.state == "held":
+        return View([Block(f"Waiting. {_HELD[turn.reason]} This message runs when that is lifted.")], [[cancel]])
+    if turn.state == "queued":
+        ahead = {other.id for other in ledger.unfinished() if other.session == turn.session}
+        if any(need.asked.turn in ahead for need in ledger.open_needs()):
+            text = "Queued. Waiting for your OK on the card above; this message is sent after that turn."
+        else:
+            text = "Queued. This message is sent when the current turn ends."
+        return View([Block(text)], [[Button("Interrupt and send now", f"now:{turn.id}"), cancel]])
+    blocks = [header(session, progress.figures if progress else None)]
+    if turn.stopping:
+        return View([*blocks, Block("Stopping…", "title", tight=True)])
+    if ledger.open_needs(turn.id):
+        return View([*blocks, Block("Waiting for you", "title", tight=True)], [[stop]])
+    blocks.append(Block(dotted("Working", duration(ledger.now - turn.started_at)), "title", tight=True))
+    if progress and progress.steps:
+        *earlier, step = progress.steps
+        blocks.append(Block(step, limit=200, tight=True))
+        if earlier:
+            blocks.append(Block("\n".join(earlier), "folded", limit=800, tight=True))
+    return View(blocks, [[stop]])
+
+
+def post(ledger: Ledger, turn: Turn, progress: Progress | None = None) -> None:
+    """Store the turn, and post or edit its status message."""
+    turn.status_revision += 1
+    ledger.turns.put(turn)
+    _show(ledger, turn, progress, 0)
+
+
+def update(ledger: Ledger, turn: Turn) -> None:
+    """Store the turn, and edit its status message if it has one."""
+    if turn.status_revision:
+        post(ledger, turn)
+    else:
+        ledger.turns.put(turn)
+
+
+def glimpse(ledger: Ledger, turn: Turn, progress: Progress | None) -> None:
+    _show(ledger, turn, progress, min(max(int(ledger.now - turn.started_at), 1), _GLIMPSES - 1))
+
+
+def _show(ledger: Ledger, turn: Turn, progress: Progress | None, glimpse: int) -> None:
+    session = ledger.sessions[turn.session]
+    ledger.show(
+        turn.speaker,
+        _view(ledger, session, turn, progress),
+        [session.folder],
+        origin=turn.origin,
+        passing=bool(glimpse),
+        slot=f"turn-{turn.id}",
+        revision=turn.status_revision * _GLIMPSES + glimpse,
+        edit_only=bool(glimpse) or bool(turn.result and turn.started_at),
+        priority="status",
+        silent=True,
+    )

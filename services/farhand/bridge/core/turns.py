@@ -1,0 +1,136 @@
+"""Turns: one at a time in a session, each offered to the runner until it starts, and each accounted for."""
+
+from farhand.bridge.core import answers, needs, sessions, status
+from farhand.bridge.core.ledger import Ledger
+from farhand.bridge.core.records import Session, Speaker, Turn
+from farhand.bridge.core.words import count
+from farhand_schemas.ids import new_id
+from farhand_schemas.outbound import Receipt
+from farhand_schemas.runs import Ended, Failure, Held, LongText, StartTurn, StopTurn
+
+
+def new(ledger: Ledger, speaker: Speaker, session: str, prompt: LongText, said_at: float) -> Turn:
+    return Turn(id=new_id(), session=session, speaker=speaker, origin=ledger.tx.origin, prompt=prompt, said_at=said_at)
+
+
+def submit(ledger: Ledger, speaker: Speaker, session: Session, prompt: LongText, said_at: float) -> None:
+    turn = new(ledger, speaker, session.id, prompt, said_at)
+    if any(other.session == session.id for other in ledger.unfinished()):
+        status.post(ledger, turn)
+    else:
+        _start(ledger, turn, session)
+
+
+def _start(ledger: Ledger, turn: Turn, session: Session) -> None:
+    turn.state, turn.mode, turn.started_at, turn.reason = "running", session.mode, ledger.now, ""
+    if not sessions.has_project(ledger, session):
+        return _end(ledger, turn, Ended(turn=turn.id, outcome="failed", failure=Failure("folder_missing")))
+    status.update(ledger, turn)
+    start = StartTurn(
+        turn=turn.id,
+        session=session.id,
+        account=turn.speaker.account,
+        harness=session.harness,
+        folder=session.folder,
+        mode=turn.mode,
+        prompt=turn.prompt,
+    )
+    ledger.tx.emit(start, origin=None if ledger.tx.origin.trace == turn.origin.trace else turn.origin)
+    ledger.tx.set_timer("status", turn.id, ledger.now + status.QUIET_SECONDS)
+
+
+def _advance(ledger: Ledger, session: str) -> None:
+    while (line := [turn for turn in ledger.unfinished() if turn.session == session]) and all(
+        turn.state == "queued" for turn in line
+    ):
+        _start(ledger, max(line, key=lambda turn: turn.next_up), ledger.sessions[session])
+
+
+def ended(ledger: Ledger, event: Ended) -> None:
+    turn = ledger.turns[event.turn]
+    if turn.state != "ended":
+        _end(ledger, turn, event)
+        _advance(ledger, turn.session)
+
+
+def _end(ledger: Ledger, turn: Turn, result: Ended) -> None:
+    session = ledger.sessions[turn.session]
+    if result.figures.harness and (session.figures, session.harness) != (result.figures, result.figures.harness):
+        session.figures, session.harness = result.figures, result.figures.harness
+        ledger.sessions.put(session)
+    turn.state, turn.result, turn.ended_at, turn.delivery = "ended", result, ledger.now, "sending"
+    view = answers.view(ledger.home, session, turn, result)
+    priority = "control" if turn.stopping else "normal"
+    ledger.show(turn.speaker, view, [session.folder], id=f"turn-{turn.id}", priority=priority)
+    needs.close(ledger, turn, "expired")
+    status.update(ledger, turn)
+    ledger.tx.clear_timer("status", turn.id)
+
+
+def stop(ledger: Ledger, turns: list[Turn]) -> None:
+    for turn in turns:
+        if turn.state == "running":
+            turn.stopping = True
+            ledger.tx.emit(StopTurn(turn.id))
+            needs.close(ledger, turn, "stopped")
+            status.update(ledger, turn)
+        elif turn.state != "ended":
+            cancel(ledger, turn)
+    for session in {turn.session for turn in turns}:
+        _advance(ledger, session)
+
+
+def cancel(ledger: Ledger, turn: Turn) -> None:
+    """End a turn that no agent has seen."""
+    turn.state, turn.result = "ended", Ended(turn=turn.id, outcome="cancelled")
+    turn.started_at, turn.ended_at = 0, ledger.now
+    status.post(ledger, turn)
+
+
+def held(ledger: Ledger, event: Held) -> None:
+    turn = ledger.turns[event.turn]
+    if turn.state != "running":
+        return
+    turn.state, turn.reason = "held", event.reason
+    if turn.stopping:
+        stop(ledger, [turn])
+    elif event.epoch != ledger.gate.epoch:
+        _start(ledger, turn, ledger.sessions[turn.session])
+    else:
+        status.post(ledger, turn)
+
+
+def offer_held(ledger: Ledger) -> None:
+    for turn in ledger.unfinished():
+        if turn.state == "held":
+            _start(ledger, turn, ledger.sessions[turn.session])
+            _advance(ledger, turn.session)
+
+
+def received(ledger: Ledger, id: str, receipt: Receipt) -> None:
+    turn = ledger.turns[id]
+    turn.delivery, turn.reason = receipt.outcome, "" if receipt.outcome == "delivered" else receipt.reason
+    ledger.turns.put(turn)
+    if receipt.outcome == "undeliverable":
+        text = f"An answer could not be delivered here. On the computer, run: farhand turns show {turn.id}"
+        ledger.show(turn.speaker, text, [ledger.sessions[turn.session].folder])
+    elif (receipt.outcome, receipt.reason) == ("withheld", "airgap"):
+        chat = ledger.chat_of(turn.speaker)
+        chat.withheld_turns.append(turn.id)
+        ledger.chats.put(chat)
+        tell_withheld(ledger)
+
+
+def tell_withheld(ledger: Ledger) -> None:
+    """Once air-gap is lifted, say that answers were held back. They are never sent."""
+    for chat in ledger.chats.where("1") if ledger.gate.connects else []:
+        if chat.withheld_turns:
+            withheld = [ledger.turns[id] for id in chat.withheld_turns]
+            folders = [ledger.sessions[turn.session].folder for turn in withheld]
+            if folders := [folder for folder in folders if not ledger.hides(folder, chat.speaker)]:
+                text = f"Air-gap held back {count(len(folders), 'answer')}. On the computer, run: farhand turns"
+                ledger.show(chat.speaker, text, folders)
+            for turn in withheld:
+                status.update(ledger, turn)
+            chat.withheld_turns = []
+            ledger.chats.put(chat)

@@ -1,0 +1,53 @@
+"""What the bridge does when it starts, when the gate moves, and once a day."""
+
+from farhand.bridge.core import needs, turns
+from farhand.bridge.core.ledger import Ledger
+from farhand.bridge.core.words import clock, count
+from farhand_schemas.inbound import PASTE_SECONDS
+
+DAY = 86400
+RECENT_DAYS = 7
+
+
+def started(ledger: Ledger, group: str) -> None:
+    chats = ledger.chats.where("1")
+    for chat in chats:
+        if chat.paste:  # its rest may be waiting in the journal
+            ledger.tx.set_timer("paste", chat.id, ledger.now + PASTE_SECONDS)
+    if ledger.tx.get("group") == group:
+        return
+    ledger.tx.set("group", group)
+    ledger.tx.set_timer("files", "", ledger.now + 600)
+    waited = [needs.context(ledger, need) for need in ledger.open_needs()]  # their agents ended with the last group
+    for chat in chats:
+        speaker = chat.speaker
+        reachable = ledger.gate.connects and not speaker.at_desk and speaker.account.key not in ledger.gate.revoked
+        if reachable and ledger.now - chat.used_at < RECENT_DAYS * DAY:
+            lost = [
+                s for turn, s in waited if turn.speaker.chat == speaker.chat and not ledger.hides(s.folder, speaker)
+            ]
+            expired = f" {count(len(lost), 'approval')} expired with the restart." if lost else ""
+            ledger.show(speaker, f"Farhand is back online (restarted {clock(ledger.now)}).{expired}", silent=True)
+
+
+def gate_moved(ledger: Ledger) -> None:
+    if ledger.tx.get("epoch") != ledger.gate.epoch:
+        ledger.tx.set("epoch", ledger.gate.epoch)
+        turns.tell_withheld(ledger)
+        needs.repost_withheld(ledger)
+        turns.offer_held(ledger)
+
+
+def prune_files(ledger: Ledger, _: str) -> None:
+    """Remove attachments as old as the journal keeps events. What a turn or an open need refers to stays."""
+    ledger.tx.set_timer("files", "", ledger.now + DAY)
+    before = ledger.now - ledger.settings.journal.days * DAY
+    if old := {path.name for path in ledger.home.files.iterdir() if path.stat().st_mtime < before}:
+        holders = ledger.tx.db.execute(
+            "SELECT record FROM turns WHERE instr(record, '\"ref\"')"
+            " UNION ALL SELECT record FROM needs WHERE state = 'open'"
+        )
+        for (record,) in holders:
+            old = {name for name in old if name.encode() not in record}
+        for name in old:
+            (ledger.home.files / name).unlink()

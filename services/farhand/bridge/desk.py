@@ -1,0 +1,143 @@
+"""What the desk does to the bridge. Each works with the group up or down; the store settles who decided first."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec import Struct
+
+from farhand.bridge.core import cards, needs, turns
+from farhand.bridge.core.ledger import Ledger
+from farhand.bridge.core.records import DESK_SPEAKER, MIGRATIONS, Need, Turn
+from farhand_bus import config, control, files, gate
+from farhand_bus.errors import FarhandError
+from farhand_bus.home import Home
+from farhand_bus.store import Store
+from farhand_schemas.runs import Action, Questions
+
+
+class NeedRow(Struct, frozen=True):
+    id: str
+    kind: str
+    project: str
+    app: str
+    text: str
+    risk: str
+    destructive: bool
+    time: float
+
+
+class TurnRow(Struct, frozen=True):
+    id: str
+    state: str
+    """queued, held, running or sending; or how it ended: answered, failed, cancelled, withheld or undeliverable."""
+    reason: str
+    app: str
+    project: str
+    time: float
+    trace: str
+    prompt: str
+    answer: str
+
+
+class DeskTurns(Struct, frozen=True):
+    unfinished: bool
+    working: bool
+    """One runs, and waits for nobody."""
+
+
+@contextmanager
+def _ledger(home: Home) -> Iterator[Ledger]:
+    with Store(home, "bridge", MIGRATIONS).transaction() as tx:
+        yield Ledger(tx, home, gate.read(home), config.read(home))
+    if tx.events:
+        control.refresh(home)
+
+
+def open_needs(home: Home) -> list[NeedRow]:
+    with _ledger(home) as ledger:
+        return [_need_row(ledger, need) for need in ledger.open_needs()]
+
+
+def _need_row(ledger: Ledger, need: Need) -> NeedRow:
+    (turn, session), subject, risk = needs.context(ledger, need), need.asked.subject, need.risk
+    return NeedRow(
+        id=need.id,
+        kind="approval" if isinstance(subject, Action) else "question" if isinstance(subject, Questions) else "plan",
+        project=session.project,
+        app=turn.speaker.chat.app,
+        text=cards.whole(ledger, need, session),
+        risk=risk.reason if risk else "",
+        destructive=bool(risk and risk.level == "destructive"),
+        time=need.created_at,
+    )
+
+
+def _open_need(ledger: Ledger, id: str) -> Need:
+    need = needs.find(ledger, id, DESK_SPEAKER)
+    if need is None:
+        raise FarhandError(f"No need has the id {id}. See `farhand needs`.")
+    if need.state != "open":
+        raise FarhandError(f"That need is closed. {cards.outcome(need)}")
+    return need
+
+
+def decide(home: Home, id: str, *, allow: bool) -> None:
+    with _ledger(home) as ledger:
+        need = _open_need(ledger, id)
+        if not allow:
+            needs.deny(ledger, need, DESK_SPEAKER)
+        elif isinstance(need.asked.subject, Questions):
+            raise FarhandError(f"That is a question. Run `farhand needs answer {id} TEXT`.")
+        elif control.call(home, control.Call("status")) is None:
+            raise FarhandError("Farhand is not running, so the agent that asked is gone. Nothing was allowed.")
+        else:
+            needs.allow(ledger, need, DESK_SPEAKER, confirmed=True)  # typing its id is the second step
+
+
+def answer(home: Home, id: str, text: str) -> None:
+    with _ledger(home) as ledger:
+        need = _open_need(ledger, id)
+        if (given := needs.typed_answer(need, text)) is None:
+            raise FarhandError("That need takes no such answer. See its choices with `farhand needs`.")
+        needs.answer(ledger, need, DESK_SPEAKER, given)
+
+
+def _turn_row(ledger: Ledger, turn: Turn, *, whole: bool) -> TurnRow:
+    result, session = turn.result, ledger.sessions.get(turn.session)
+    state = turn.state if result is None else result.outcome if turn.delivery in ("", "delivered") else turn.delivery
+    prompt, said = (
+        (files.unpack(ledger.home, text) if whole else text.head[:200]) if text else ""
+        for text in (turn.prompt, result.text if result else None)
+    )
+    reason = turn.reason or (result.failure.cause if result and result.failure else "")
+    project = session.project if session else ""
+    return TurnRow(
+        turn.id, state, reason, turn.speaker.chat.app, project, turn.said_at, turn.origin.trace, prompt, said
+    )
+
+
+def latest_turns(home: Home, limit: int) -> list[TurnRow]:
+    with _ledger(home) as ledger:
+        return [_turn_row(ledger, turn, whole=False) for turn in ledger.turns.latest(limit)]
+
+
+def desk_turns(home: Home) -> DeskTurns:
+    with _ledger(home) as ledger:
+        mine = [turn for turn in ledger.unfinished() if turn.speaker.at_desk]
+        return DeskTurns(bool(mine), any(turn.state == "running" and not ledger.open_needs(turn.id) for turn in mine))
+
+
+def _turn(ledger: Ledger, id: str) -> Turn:
+    if turn := ledger.turns.get(id):
+        return turn
+    raise FarhandError(f"No turn has the id {id}. See `farhand turns`.")
+
+
+def show_turn(home: Home, id: str) -> TurnRow:
+    with _ledger(home) as ledger:
+        return _turn_row(ledger, _turn(ledger, id), whole=True)
+
+
+def stop_turn(home: Home, id: str) -> None:
+    with _ledger(home) as ledger:
+        turns.stop(ledger, [_turn(ledger, id)])

@@ -1,0 +1,56 @@
+"""Plan, Ask and Act."""
+
+from farhand.bridge.core import turns
+from farhand.bridge.core.commands import STALE_BUTTON, Conversation, button, command
+from farhand.bridge.core.records import Session
+from farhand.bridge.core.words import header
+from farhand_schemas.outbound import Block, Button, View
+from farhand_schemas.runs import LongText, Mode
+
+MODES: dict[Mode, str] = {
+    "plan": "Plan only reads.",
+    "ask": "Ask shows a card before anything changes.",
+    "act": "Act asks only before something destructive.",
+}
+ACT_IS_OFF = "Act from chat is off. On the computer, run: farhand config set chat.allow_act true"
+
+
+def _set(conversation: Conversation, session: Session, mode: Mode) -> None:
+    if session.mode != mode:
+        session.mode = mode
+        conversation.ledger.sessions.put(session)
+        text = f"{conversation.speaker.account.key} set the mode to {mode} in {session.project or 'a Chat session'}"
+        conversation.ledger.log("mode", text, notice=mode == "act")
+
+
+@command("mode", "Choose how much the agent may do unasked", usage="[plan | ask | act]")
+def mode(conversation: Conversation, wanted: str) -> View | str:
+    session, wanted = conversation.session(), wanted.casefold()
+    may_act = conversation.speaker.at_desk or conversation.ledger.settings.chat.allow_act
+    offered = [name for name in MODES if may_act or name != "act"]
+    for name in offered:
+        if name == wanted:
+            _set(conversation, session, name)
+            return View([header(session), Block(f"{MODES[name]} It applies from your next message.")])
+    if wanted == "act":
+        return ACT_IS_OFF
+    buttons = [Button(("✓ " if n == session.mode else "") + n.title(), f"mode:{session.id}.{n}") for n in offered]
+    return View([header(session), Block("\n".join(MODES[name] for name in offered))], [buttons])
+
+
+@button("mode")
+def pick(conversation: Conversation, argument: str) -> View | str | None:
+    session, _, wanted = argument.partition(".")
+    return mode(conversation, wanted) if session == conversation.session().id else STALE_BUTTON
+
+
+@button("proceed")
+def proceed(conversation: Conversation, id: str) -> str | None:
+    ledger, turn = conversation.ledger, conversation.turn(id)
+    if turn is None or turn.retried or not turn.session:
+        return STALE_BUTTON
+    turn.retried = True
+    ledger.turns.put(turn)
+    _set(conversation, session := ledger.sessions[turn.session], "ask")
+    turns.submit(ledger, conversation.speaker, session, LongText("Go ahead with that plan."), conversation.said_at)
+    return None

@@ -1,0 +1,49 @@
+"""The buttons on cards, and what was allowed for the session."""
+
+from collections.abc import Callable
+
+from farhand.bridge.core import needs
+from farhand.bridge.core.cards import grant_words
+from farhand.bridge.core.commands import STALE_BUTTON, Conversation, button, command
+from farhand.bridge.core.records import Need
+from farhand_schemas.ids import derived_id
+from farhand_schemas.outbound import Block, Button, View
+
+
+def _card_button(verb: str, act: Callable[[Conversation, Need, str], None]) -> None:
+    @button(verb)
+    def tapped(conversation: Conversation, argument: str) -> str | None:
+        id, _, rest = argument.partition(".")
+        if need := needs.find(conversation.ledger, id, conversation.speaker):
+            act(conversation, need, rest)
+        return None if need else STALE_BUTTON
+
+
+_card_button("allow", lambda c, need, _: needs.allow(c.ledger, need, c.speaker))
+_card_button("grant", lambda c, need, _: needs.allow(c.ledger, need, c.speaker, grant=True))
+_card_button("confirm", lambda c, need, _: needs.confirm(c.ledger, need, c.speaker, c.said_at))
+_card_button("deny", lambda c, need, _: needs.deny(c.ledger, need, c.speaker))
+_card_button("choose", lambda c, need, rest: needs.choose(c.ledger, need, c.speaker, *rest.partition(".")[::2]))
+
+
+@command("allowed", "List or revoke what is allowed for this session")
+def allowed(conversation: Conversation, _: str) -> View | str:
+    session = conversation.session()
+    if not session.grants:
+        return "Nothing is allowed in advance in this session."
+    listed = Block("\n".join(f"• {grant_words(grant)}" for grant in session.grants), tight=True)
+    rows = [[Button(f"Revoke {grant_words(g)}", f"ungrant:{session.id}.{derived_id(g)}")] for g in session.grants[:90]]
+    return View([Block("Allowed for this session", "title"), listed], rows)
+
+
+@button("ungrant")
+def revoke(conversation: Conversation, argument: str) -> str:
+    ledger, (id, _, wanted) = conversation.ledger, argument.partition(".")
+    session = ledger.sessions.get(id)
+    if session is None or session.person != conversation.speaker.person:
+        return STALE_BUTTON
+    for grant in [grant for grant in session.grants if derived_id(grant) == wanted]:
+        session.grants.remove(grant)
+        ledger.log("grant", f"{conversation.speaker.account.key} revoked: {grant_words(grant)}")
+    ledger.sessions.put(session)
+    return "Revoked. The agent has to ask for that again."

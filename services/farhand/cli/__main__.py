@@ -1,0 +1,3 @@
+from farhand.cli.main import main
+
+main()

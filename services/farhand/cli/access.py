@@ -1,0 +1,123 @@
+"""Who may reach Farhand, and the switches that close it."""
+
+import sys
+import time
+from argparse import Namespace
+
+from msgspec.structs import asdict
+
+from farhand.cli.terminal import ask, print_json, say, table, when
+from farhand.policy import desk as policy
+from farhand_bus.home import Home
+from farhand_schemas.apps import APPS
+
+
+def enable(home: Home, arguments: Namespace) -> None:
+    policy.enable(home, accept_disclosure=arguments.accept_disclosure)
+    say("Enabled. Each chat app that has a token connects while Farhand is up.")
+
+
+def disable(home: Home, _: Namespace) -> None:
+    policy.disable(home)
+    say("Disabled. No chat app connects; `farhand chat` still works.")
+
+
+def list_tokens(home: Home, arguments: Namespace) -> None:
+    from farhand.secrets.tokens import stored
+
+    saved = [{"app": app, "bot": one.bot, "key_in": one.key_in} for app in APPS if (one := stored(home, app))]
+    if arguments.json:
+        return print_json(saved)
+    table(("APP", "BOT", "KEY IN"), [[*one.values()] for one in saved], empty="No token is saved.")
+
+
+def save_token(home: Home, app: str, pasted: str) -> None:
+    from farhand.desk import apps
+
+    stored = apps.set_token(home, app, pasted)
+    say(f"Saved the token of @{stored.bot}, encrypted.")
+    if stored.key_in == "file":
+        say(apps.KEY_IN_FILE)
+
+
+def set_token(home: Home, arguments: Namespace) -> None:
+    from farhand.desk import apps
+
+    apps.setup_of(arguments.app)
+    typing = sys.stdin.isatty()
+    pasted = (
+        ask("Token (not shown):", secret=True) if typing else sys.stdin.buffer.read(1 << 16).decode(errors="replace")
+    )
+    save_token(home, arguments.app, pasted)
+
+
+def remove_token(home: Home, arguments: Namespace) -> None:
+    from farhand.desk import apps
+
+    apps.remove_token(home, arguments.app)
+    say("Removed. The token itself works until you revoke it with the chat app.")
+
+
+def show_link(home: Home) -> None:
+    import segno
+
+    from farhand.desk import apps
+
+    link = apps.pair_link(home)
+    segno.make(link, error="l").terminal(compact=True, border=2)
+    say(f"{link}\nScan this with the phone's camera, or open the link, and tap Start. It works once, for 10 minutes.")
+
+
+def link(home: Home, arguments: Namespace) -> None:
+    from farhand.desk import apps
+
+    if arguments.json:
+        return print_json({"link": apps.pair_link(home)})
+    show_link(home)
+    say("Then confirm it here: `farhand pair list`, and `farhand pair allow CODE`.")
+
+
+def list_pairings(home: Home, arguments: Namespace) -> None:
+    pending, paired = policy.pairings(home)
+    now = time.time()
+    if arguments.json:
+        return print_json({"pending": pending, "paired": [asdict(a) | {"suspended": a.suspended(now)} for a in paired]})
+    rows = [(r.app, r.user_id, r.name, f"asks by {r.via}: farhand pair allow {r.code}") for r in pending]
+    rows += [(a.app, a.user_id, a.name, "suspended" if a.suspended(now) else "paired") for a in paired]
+    table(("APP", "USER ID", "NAME", "STATE"), rows, empty="Nobody is paired. Run `farhand pair link`.")
+
+
+def allow(home: Home, arguments: Namespace) -> None:
+    request = policy.allow(home, arguments.code)
+    say(f"Paired {request.app} account {request.user_id} ({request.name}).")
+
+
+def add(home: Home, arguments: Namespace) -> None:
+    policy.add(home, policy.account(arguments.app, arguments.user_id))
+    say(f"Paired {arguments.app} account {arguments.user_id}.")
+
+
+def revoke(home: Home, arguments: Namespace) -> None:
+    policy.revoke(home, policy.account(arguments.app, arguments.user_id))
+    say("Revoked. Its turns are stopped, and nothing more is sent to it.")
+
+
+def airgap(home: Home, arguments: Namespace) -> None:
+    policy.set_airgap(home, arguments.switch == "on")
+    say(f"Air-gap is {arguments.switch}.")
+
+
+def lockdown(home: Home, arguments: Namespace) -> None:
+    policy.set_lockdown(home, arguments.switch == "on")
+    say(f"Lockdown is {arguments.switch}.")
+
+
+def attest(home: Home, arguments: Namespace) -> None:
+    found = policy.attest(home)
+    if arguments.json:
+        return print_json(found)
+    since = f" since {when(found.airgap_since)}" if found.airgap_since else ""
+    say(f"Air-gap: {'on' if found.airgap else 'off'}{since}\nLockdown: {'on' if found.lockdown else 'off'}")
+    say(f"Connectors running: {', '.join(found.connectors_running) or 'none'}")
+    say(f"Vaults: {', '.join(found.vaults) or 'none'}\n")
+    table(("REFUSED", "COUNT"), found.refusals.items())

@@ -1,0 +1,167 @@
+"""The terminal front end: the same sessions, cards and commands as a chat app, and nothing leaves the computer."""
+
+import asyncio
+import signal
+import sys
+import threading
+import time
+from argparse import Namespace
+from contextlib import ExitStack
+from itertools import count, pairwise
+
+from farhand.bridge import desk as bridge
+from farhand.cli import group
+from farhand.cli.terminal import read_line, safe, say
+from farhand.policy.rendering import render
+from farhand_bus import files
+from farhand_bus.client import Client
+from farhand_bus.disk import locked
+from farhand_bus.errors import FarhandError
+from farhand_bus.home import Home
+from farhand_bus.journal import Journal
+from farhand_bus.store import Origin, envelope
+from farhand_schemas.events import Event
+from farhand_schemas.ids import DESK, DESK_ACCOUNT, DESK_CHAT
+from farhand_schemas.inbound import FromDesk, Message, Tap
+from farhand_schemas.outbound import Block, Receipt, Reply, RichText
+from farhand_schemas.topics import decode
+
+HINT = "Write a message, or /help. A button's /number presses it. Ctrl-C stops a turn; Ctrl-D or /quit leaves."
+LINES_APART_SECONDS = 0.03
+"""Lines that come faster than this from a terminal are one paste."""
+_CODES = {"bold": "1", "italic": "2", "strike": "9", "code": "36", "pre": "36", "quote": "2", "folded": "2"}
+
+
+def styled(rich: RichText) -> str:
+    if not sys.stdout.isatty():
+        return safe(rich.text)
+    edges = sorted({0, len(rich.text), *(edge for span in rich.spans for edge in (span.start, span.end))})
+    pieces = []
+    for start, end in pairwise(edges):
+        codes = ";".join(_CODES[span.style] for span in rich.spans if span.start <= start < span.end)
+        pieces.append(f"\033[{codes}m{safe(rich.text[start:end])}\033[0m")
+    return "".join(pieces)
+
+
+class Terminal:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self.client = Client(home, DESK, self.delivered, self.glimpsed)
+        self.lines: asyncio.Queue[str | None] = asyncio.Queue()
+        self.numbers = count(1)  # never used twice, so that a number cannot come to mean another button
+        self.buttons: dict[str, str] = {}
+        self.shown: dict[str, str] = {}
+        self.read = ("", 0)
+
+    def delivered(self, journal: str, seq: int, event: Event) -> None:
+        reply = decode(event)
+        assert isinstance(reply, Reply)
+        if journal != self.read[0] or seq > self.read[1]:
+            self.show(reply)
+        self.read = journal, seq
+        receipt = envelope(DESK, Receipt(reply.route.id, "delivered"), Origin(event.trace, event.id))
+        self.client.publish([receipt], self.read)
+
+    def glimpsed(self, event: Event) -> None:
+        reply = decode(event)
+        assert isinstance(reply, Reply)
+        step = next((block.text for block in reply.view.blocks if block.style == "text"), "")
+        if step and self.shown.get(reply.route.slot) != step:
+            self.shown[reply.route.slot] = step
+            print(styled(render([Block(f"{step}…", "note")], None)), flush=True)
+
+    def show(self, reply: Reply) -> None:
+        route, view = reply.route, reply.view
+        if route.priority == "status" and (route.edit_only or view.blocks[0].style == "note"):
+            if (
+                route.slot not in self.shown and not route.edit_only
+            ):  # a terminal cannot edit, so "Working" is said once
+                self.shown[route.slot] = ""
+                print(styled(render([Block("Working…", "note")], None)), flush=True)
+            return
+        print("\n" + styled(render(view.blocks[:1] if route.edit_only else view.blocks, None)))
+        for file in view.files:
+            say(f"\n--- {file.name} ---\n{files.get(self.home, file.ref)}\n---")
+        for row in view.buttons:
+            numbered = {f"/{next(self.numbers)}": button for button in row}
+            self.buttons |= {number: button.action for number, button in numbered.items()}
+            say("  " + "    ".join(f"{number} {button.label}" for number, button in numbered.items()))
+        say()
+
+    async def send(self, text: str) -> None:
+        if action := self.buttons.get(text.strip()):
+            said: Message | Tap = Tap(chat=DESK_CHAT, account=DESK_ACCOUNT, action=action, seen_at=time.time())
+        elif text.strip().removeprefix("/").isdecimal() and text.strip().startswith("/"):
+            return say("No button has that number.")
+        else:
+            said = Message(chat=DESK_CHAT, account=DESK_ACCOUNT, text=text, seen_at=time.time())
+        try:
+            await self.client.publish([envelope(DESK, FromDesk(said))])
+        except ValueError:
+            say("That is over 1 MiB, and was not sent. Put it in a project file.")
+
+    def interrupt(self) -> None:
+        self.lines.put_nowait("/stop" if bridge.desk_turns(self.home).unfinished else "/quit")
+
+    async def next_message(self) -> str | None:
+        text = await self.lines.get()
+        while text is not None and sys.stdin.isatty():
+            await asyncio.sleep(LINES_APART_SECONDS if self.lines.empty() else 0)
+            if self.lines.empty():
+                break
+            if (line := self.lines.get_nowait()) is None:
+                self.lines.put_nowait(None)
+                break
+            text += "\n" + line
+        return text
+
+    async def settle(self) -> None:
+        """Wait until all that was said has its answer, or a card is open. A script cannot see when to go on."""
+        journal = Journal(self.home)
+        while True:
+            quiet = self.client.settled and not journal.backlog().keys() & {"bridge", DESK}
+            if quiet and not bridge.desk_turns(self.home).working and not journal.backlog().get(DESK):
+                return
+            await asyncio.sleep(0.05)
+
+    async def converse(self, opening: str = "") -> None:
+        loop = asyncio.get_running_loop()
+
+        def read() -> None:
+            line: str | None = ""
+            while line is not None:
+                loop.call_soon_threadsafe(self.lines.put_nowait, line := read_line())
+
+        self.client.connect()
+        loop.add_signal_handler(signal.SIGINT, self.interrupt)
+        if opening:
+            say(f"> {opening}")
+            await self.send(opening)
+        threading.Thread(target=read, daemon=True).start()
+        while True:
+            if not sys.stdin.isatty():
+                await self.settle()
+            text = await self.next_message()
+            if text is None or text.strip() in ("/quit", "/exit"):
+                return self.client.close()
+            if text.strip():
+                await self.send(text)
+
+
+def converse(home: Home, opening: str = "") -> None:
+    async def run() -> None:
+        await Terminal(home).converse(opening)
+
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(locked(home.state / "chat.lock", wait=False))
+        except BlockingIOError:
+            raise FarhandError("`farhand chat` is already open in another terminal.") from None
+        if stack.enter_context(group.running(home)):
+            say("Farhand was not running, so it runs until you leave.")
+        say(HINT)
+        asyncio.run(run())
+
+
+def chat(home: Home, _: Namespace) -> None:
+    converse(home)

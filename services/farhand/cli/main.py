@@ -1,0 +1,125 @@
+"""The command line. Each command names its function, whose module is imported only when it runs."""
+
+import argparse
+import os
+import sqlite3
+import sys
+from importlib import import_module
+from typing import Any
+
+from farhand_bus.errors import FarhandError
+from farhand_bus.home import Home
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="farhand", description="Drive the coding agents on this computer from a chat app."
+    )
+    root = top.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(under: Any, words: str, run: str, summary: str, *, lists: bool = False, **flags: str) -> Any:
+        """In `words`, NAME is an argument, [NAME] an optional one, and on|off a choice."""
+        name, *arguments = words.split()
+        command = under.add_parser(name, help=summary, description=summary)
+        command.set_defaults(run=run)
+        for argument in arguments:
+            if argument == "on|off":
+                command.add_argument("switch", choices=("on", "off"))
+            else:
+                bare, optional = argument.strip("[]"), {"nargs": "?"} if argument[0] == "[" else {}
+                command.add_argument(bare.lower(), metavar=bare, **optional)
+        for flag, meaning in (flags | ({"json": "print JSON"} if lists else {})).items():
+            command.add_argument("--" + flag.replace("_", "-"), action="store_true", help=meaning)
+        return command
+
+    def family(name: str, run: str, summary: str) -> Any:
+        """A command that lists by itself, and has others under it."""
+        return add(root, name, run, summary, lists=True).add_subparsers(metavar="ACTION")
+
+    def last(command: Any, default: int) -> None:
+        command.add_argument("--last", type=int, default=default, metavar="N", help=f"how many (default {default})")
+
+    add(root, "run", "setup:run", "Set up on first use, then run in the foreground")
+    add(root, "setup", "setup:setup", "Walk through the disclosure, a token, a harness, a project and pairing")
+    add(root, "demo", "demo:demo", "Try Farhand in a scratch project, with a scripted model")
+    add(root, "chat", "chat:chat", "Talk to an agent from this terminal")
+
+    detach, stdin = "run in the background", "end when standard input closes"
+    add(root, "up", "group:up", "Start the services", lists=True, detach=detach, exit_with_stdin=stdin)
+    add(root, "down", "group:down", "End the services and their agents")
+    add(root, "status", "group:status", "Show each service's state", lists=True)
+    add(root, "restart SERVICE", "group:restart", "Restart one service")
+    last(add(root, "logs [SERVICE]", "records:logs", "Show logs", follow="keep printing"), 40)
+    payloads = "include what each event says, redacted"
+    summary = "Follow messages through every hop"
+    last(
+        add(root, "trace [TRACE_ID]", "records:trace", summary, lists=True, follow="keep printing", payloads=payloads),
+        200,
+    )
+    add(root, "doctor", "records:doctor", "Look for problems", lists=True, fix="rebuild the gate file, clear a webhook")
+    last(add(root, "activity", "records:activity", "Show the activity log", lists=True), 50)
+    under = family("parked", "records:parked", "List events that a service could not handle")
+    add(under, "retry ID", "records:retry_parked", "Have the service try one again")
+    add(under, "drop ID", "records:drop_parked", "Forget one")
+
+    add(root, "enable", "access:enable", "Let the chat apps connect", accept_disclosure="accept what it discloses")
+    add(root, "disable", "access:disable", "Disconnect the chat apps; the desk still works")
+    under = family("token", "access:list_tokens", "List, set or remove the bots' tokens")
+    add(under, "set APP", "access:set_token", "Check and save the token on standard input")
+    add(under, "remove APP", "access:remove_token", "Forget a token")
+    under = family("pair", "access:list_pairings", "Say who can use the bot")
+    add(under, "link", "access:link", "Make a one-use link and its QR code", lists=True)
+    add(under, "list", "access:list_pairings", "List requests and paired accounts", lists=True)
+    add(under, "allow CODE", "access:allow", "Confirm a request")
+    add(under, "add APP USER_ID", "access:add", "Pair an account by its id")
+    add(under, "revoke APP USER_ID", "access:revoke", "Unpair an account, and stop its turns")
+    add(root, "airgap on|off", "access:airgap", "Silence all of Farhand's network use")
+    add(root, "lockdown on|off", "access:lockdown", "Refuse messages and Allow taps")
+    add(root, "attest", "access:attest", "Show what air-gap and vaults have refused", lists=True)
+
+    under = family("project", "projects:list_projects", "Register the folders that agents work in")
+    add(under, "list", "projects:list_projects", "List the projects", lists=True)
+    add(under, "add PATH", "projects:add", "Register a folder").add_argument("--name", help="default: the folder's")
+    add(under, "remove NAME", "projects:remove", "Forget a project; its folder is untouched")
+    add(under, "trust NAME", "projects:trust", "Let its own harness settings, hooks and MCP servers apply")
+    add(under, "untrust NAME", "projects:untrust", "Ignore them again")
+    add(root, "vault NAME on|off", "projects:vault", "Keep a project out of chat, and on local models")
+    under = family("harness", "settings:list_harnesses", "List or install agent programs")
+    add(under, "list", "settings:list_harnesses", "List the harnesses", lists=True)
+    add(under, "install NAME", "settings:install", "Install a pinned adapter", yes="fetch Node 22 without asking")
+    under = add(root, "config", "", "Read or change settings").add_subparsers(required=True, metavar="ACTION")
+    add(under, "get [KEY]", "settings:get", "Print a setting, or all of them", lists=True)
+    add(under, "set KEY VALUE", "settings:set_", "Change a setting, with no restart")
+    add(under, "unset KEY", "settings:unset", "Go back to the default")
+
+    under = family("needs", "work:needs", "List or decide what waits for you")
+    add(under, "allow ID", "work:allow", "Allow it")
+    add(under, "deny ID", "work:deny", "Deny it")
+    add(under, "answer ID TEXT", "work:answer", "Answer a question")
+    last(turns := add(root, "turns", "work:turns", "Show how each message ended", lists=True), 20)
+    under = turns.add_subparsers(metavar="ACTION")
+    add(under, "show ID", "work:show", "Print a turn's whole prompt and answer", lists=True)
+    add(under, "stop ID", "work:stop", "Stop a turn")
+    return top
+
+
+def main() -> None:
+    arguments = parser().parse_args()
+    module, function = arguments.run.split(":")
+    try:
+        home = Home.find()
+        if arguments.run != "demo:demo":
+            home.prepare()
+        if arguments.run != "group:status" and any(home.agents.glob("*")):
+            from farhand.runner.lineage import called_by_agent
+
+            if called_by_agent(home):
+                raise FarhandError("An agent that Farhand started may not run this. Run it in your own terminal.")
+        getattr(import_module(f"farhand.cli.{module}"), function)(home, arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os._exit(0)
+    except (FarhandError, OSError, sqlite3.DatabaseError) as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)

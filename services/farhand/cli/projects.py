@@ -1,0 +1,39 @@
+"""Projects and their vaults."""
+
+from argparse import Namespace
+
+from farhand.cli.terminal import print_json, say, table
+from farhand.desk import projects
+from farhand_bus.home import Home
+
+
+def list_projects(home: Home, arguments: Namespace) -> None:
+    known = projects.everything(home)
+    if arguments.json:
+        return print_json(known)
+    rows = [(one.name, one.path, "trusted " * one.trusted + "vaulted" * one.vaulted) for one in known]
+    table(("NAME", "FOLDER", ""), rows, empty="There is no project. Run `farhand project add FOLDER`.")
+
+
+def add(home: Home, arguments: Namespace) -> None:
+    say(f"Added the project {projects.add(home, arguments.path, arguments.name)}.")
+
+
+def remove(home: Home, arguments: Namespace) -> None:
+    projects.remove(home, arguments.name)
+    say("Removed. Its folder is untouched.")
+
+
+def trust(home: Home, arguments: Namespace) -> None:
+    projects.trust(home, arguments.name, True)
+    say("Trusted. Its own settings can now run hooks and MCP servers, and allow commands without a card.")
+
+
+def untrust(home: Home, arguments: Namespace) -> None:
+    projects.trust(home, arguments.name, False)
+    say("No longer trusted, from the next message.")
+
+
+def vault(home: Home, arguments: Namespace) -> None:
+    projects.vault(home, arguments.name, arguments.switch == "on")
+    say(f"The vault is {arguments.switch} for {arguments.name}.")

@@ -1,0 +1,165 @@
+"""First use, step by step. Enter skips any step, and what is already done is not asked again."""
+
+import select
+import time
+from argparse import Namespace
+from collections.abc import Callable
+
+from farhand.cli import access, chat, demo, group
+from farhand.cli.settings import install_harness
+from farhand.cli.terminal import agrees, ask, read_line, say
+from farhand.desk import apps, projects, settings
+from farhand.policy import desk as policy
+from farhand.policy.pairing import LIFETIME_SECONDS
+from farhand.runner import catalog
+from farhand.secrets import tokens
+from farhand_bus import config, control, gate
+from farhand_bus.errors import FarhandError
+from farhand_bus.home import Home
+
+
+def _until_right(question: str, use: Callable[[str], object], *, secret: bool = False) -> None:
+    while answer := ask(question, secret=secret):
+        try:
+            use(answer)
+            return
+        except FarhandError as error:
+            say(error)
+
+
+def _disclosure(home: Home) -> None:
+    if gate.read(home).enabled:
+        return say("Accepted.")
+    say(policy.DISCLOSURE + "\n")
+    if agrees("Accept this, and let chat apps connect?"):
+        policy.enable(home, accept_disclosure=True)
+
+
+def _token(home: Home) -> None:
+    if stored := tokens.stored(home, "telegram"):
+        return say(f"The token of @{stored.bot} is saved.")
+    if not gate.read(home).connects:
+        return say("Skipped, since no chat app may connect.")
+    say(apps.setup_of("telegram").STEPS + "\n")
+    question = "Paste the token (it is not shown; Enter skips):"
+    _until_right(question, lambda pasted: access.save_token(home, "telegram", pasted), secret=True)
+
+
+def _harness(home: Home) -> None:
+    known = catalog.harnesses(home, config.read(home))
+    for number, one in enumerate(known, 1):
+        say(f"  {number}. {one.title}: {one.problem or 'ready'}")
+
+    def choose(answer: str) -> None:
+        named = [one for number, one in enumerate(known, 1) if answer.casefold() in (str(number), one.name.casefold())]
+        if not named:
+            raise FarhandError(f"Give a number from 1 to {len(known)}.")
+        (one,) = named
+        if one.installed:
+            say("\n".join(filter(None, [one.problem, one.sign_in, one.caveat])))
+        else:
+            install_harness(home, one.name)
+        settings.put(home, ["session", "harness"], one.name)
+        if one.name == "builtin":
+            _model(home)
+
+    _until_right("Which should new sessions use? One that is missing gets installed (Enter skips):", choose)
+
+
+def _model(home: Home) -> None:
+    models = catalog.builtin_models(home, config.read(home))
+    for number, name in enumerate(models, 1):
+        say(f"  {number}. {name}")
+
+    def choose(answer: str) -> None:
+        named = [name for number, name in enumerate(models, 1) if answer in (str(number), name)]
+        if not named:
+            raise FarhandError(f"Give a number from 1 to {len(models)}.")
+        settings.put(home, ["builtin", "model"], named[0])
+
+    if len(models) > 1:
+        _until_right("Which model? These can call tools (Enter takes the first):", choose)
+
+
+def _project(home: Home) -> None:
+    if known := projects.everything(home):
+        return say(f"Projects: {', '.join(project.name for project in known)}.")
+    question = "Which folder should the agent work in (Enter skips)?"
+    # A folder dragged into a terminal arrives quoted, or with its spaces escaped.
+    _until_right(question, lambda path: say(f"Added {projects.add(home, _unquoted(path))}."))
+
+
+def _unquoted(path: str) -> str:
+    return path[1:-1] if path[0] == path[-1] and path[0] in "'\"" else path.replace("\\ ", " ")
+
+
+def _has_bot(home: Home) -> bool:
+    return gate.read(home).connects and tokens.stored(home, "telegram") is not None
+
+
+def _pairing(home: Home) -> None:
+    if paired := policy.pairings(home)[1]:
+        return say(f"Paired: {', '.join(f'{one.app} {one.name or one.user_id}' for one in paired)}.")
+    if not _has_bot(home):
+        return say("Skipped, since there is no bot yet.")
+    access.show_link(home)
+    say("Waiting for your phone (Enter skips)…")
+    deadline, refused = time.time() + LIFETIME_SECONDS, set()
+    while time.time() < deadline:
+        for request in policy.pairings(home)[0]:
+            if request.code not in refused:
+                say(f"{request.name} (user id {request.user_id}) asks to pair, by {request.via}.")
+                if agrees(f"Is that you, and does the chat show the code {request.code}?"):
+                    policy.allow(home, request.code)
+                    return say("Paired. Send your bot a message.")
+                refused.add(request.code)
+        if select.select([0], [], [], 0.2)[0]:
+            read_line()
+            break
+    say("Not paired. Later, run `farhand pair link`.")
+
+
+def _before_pairing(home: Home) -> None:
+    say("Setting up Farhand. Enter skips a step, and `farhand setup` comes back to it.")
+    steps = {"What you should know": _disclosure, "A Telegram bot": _token, "An agent": _harness, "A project": _project}
+    for number, (title, step) in enumerate(steps.items(), 1):
+        say(f"\n{number}/5  {title}\n")
+        step(home)
+    say("\n5/5  Your phone\n")
+
+
+def setup(home: Home, _: Namespace) -> None:
+    _before_pairing(home)
+    with group.running(home) as ours:
+        _pairing(home)
+    (home.state / "set-up").touch()
+    say("\nDone." + (" Start Farhand with `farhand up --detach`." if ours else ""))
+
+
+def run(home: Home, arguments: Namespace) -> None:
+    first_use = not (home.state / "set-up").exists()
+    if first_use:
+        _before_pairing(home)
+    with group.running(home) as ours:
+        if first_use:
+            _pairing(home)
+            (home.state / "set-up").touch()
+        current = config.read(home)
+        usable = [
+            one
+            for one in catalog.harnesses(home, current)
+            if not one.problem and current.session.harness in ("", one.name)
+        ]
+        if usable and not _has_bot(home):
+            say("\nThere is no bot yet, so here is the terminal chat. `farhand setup` connects Telegram.")
+            return chat.converse(home)
+        if usable:
+            if status := control.call(home, control.Call("status")):
+                say()
+                group.show(status)
+            say(f"Farhand is up. Message your bot. {'Ctrl-C' if ours else '`farhand down`'} ends it.")
+            if ours:
+                ours.wait()
+            return
+    say("\nNo agent is ready yet (see `farhand doctor`), so here is the demo.\n")
+    demo.demo(home, arguments)

@@ -1,0 +1,1 @@
+"""Operations at the desk that belong to no one service."""

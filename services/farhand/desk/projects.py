@@ -1,0 +1,71 @@
+"""Registering the folders that agents work in."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from farhand.desk import settings
+from farhand.policy import desk as policy
+from farhand_bus import config, gate
+from farhand_bus.errors import FarhandError
+from farhand_bus.home import Home
+
+
+class Project(Struct, frozen=True):
+    name: str
+    path: str
+    trusted: bool
+    vaulted: bool
+
+
+def everything(home: Home) -> list[Project]:
+    current, now = config.read(home), gate.read(home)
+    folders = config.project_folders(current)
+    return [Project(name, path, current.project[name].trusted, now.is_vaulted(path)) for name, path in folders.items()]
+
+
+def find(home: Home, name: str) -> Project:
+    for project in everything(home):
+        if project.name.casefold() == name.casefold():
+            return project
+    raise FarhandError(f"There is no project called {name}. See `farhand project list`.")
+
+
+def add(home: Home, path: str, name: str | None = None) -> str:
+    folder = Path(path).expanduser().resolve()
+    name = (name or folder.name).strip()
+    if not folder.is_dir():
+        raise FarhandError(f"{folder} is not a folder.")
+    if folder.is_relative_to(home.root) or home.root.is_relative_to(folder):
+        raise FarhandError(f"{folder} overlaps Farhand's own folder, {home.root}. Choose a narrower one.")
+    if not (0 < len(name) <= 64 and name.isprintable() and "/" not in name):
+        raise FarhandError("A project's name has 1 to 64 printable characters and no slash. Give one with --name.")
+    for other in everything(home):
+        if (other.name, other.path) == (name, str(folder)):
+            return name
+        if other.path == str(folder):
+            raise FarhandError(f"That folder is already the project {other.name}.")
+        if other.name.casefold() == name.casefold():
+            raise FarhandError(f"The project {other.name} is already {other.path}. Give another name with --name.")
+    settings.put(home, ["project", name, "path"], str(folder))
+    policy.note(home, "project", f"Added the project {name}")
+    return name
+
+
+def remove(home: Home, name: str) -> None:
+    """The folder is untouched, and a vault on it stays."""
+    settings.put(home, ["project", name := find(home, name).name], None)
+    policy.note(home, "project", f"Removed the project {name}")
+
+
+def trust(home: Home, name: str, trusted: bool) -> None:
+    settings.put(home, ["project", name := find(home, name).name, "trusted"], trusted)
+    policy.note(home, "project", f"The project {name} is {'now' if trusted else 'no longer'} trusted")
+
+
+def vault(home: Home, name: str, on: bool) -> None:
+    """`name` may also be a vaulted folder whose project was removed."""
+    folder = name if name in gate.read(home).vaults else find(home, name).path
+    policy.set_vault(home, folder, on)
+    if not on and gate.read(home).is_vaulted(folder):
+        raise FarhandError(f"{name} stays vaulted, because it overlaps another vault. See `farhand attest`.")

@@ -1,0 +1,73 @@
+"""Changing `config.toml`, with its comments kept. A change that would not load is never written."""
+
+import tomllib
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from farhand_bus import config, control
+from farhand_bus.disk import locked, write_flushed
+from farhand_bus.errors import FarhandError
+from farhand_bus.home import Home
+
+
+def edit(home: Home, change: Callable[[Any], None]) -> None:
+    import tomlkit
+    from tomlkit.exceptions import TOMLKitError
+
+    with locked(home.state / "config.lock"):
+        try:
+            document = tomlkit.parse(config.text(home))
+        except TOMLKitError as error:
+            raise FarhandError(f"{home.config}: {error}. Mend it in an editor.") from None
+        change(document)
+        config.parse(text := tomlkit.dumps(document))
+        write_flushed(home.config.resolve(), text.encode())
+    control.refresh(home)
+
+
+def get(home: Home, key: str) -> Any:
+    """A setting, a section, or with an empty key all of them, with defaults filled in."""
+    value = msgspec.to_builtins(config.read(home))
+    for part in key.split(".") if key else []:
+        if not isinstance(value, dict) or part not in value:
+            raise FarhandError(f"There is no setting called {key}. See `farhand config get`.")
+        value = value[part]
+    return value
+
+
+def put(home: Home, path: list[str], value: object) -> None:
+    """Set the value at `path`, or with None remove it."""
+
+    def change(table: Any) -> None:
+        for part in path[:-1]:
+            table = table.setdefault(part, {})
+            if not isinstance(table, dict):
+                raise FarhandError(f"There is no setting called {'.'.join(path)}. See `farhand config get`.")
+        if value is None:
+            table.pop(path[-1], None)
+        else:
+            table[path[-1]] = value
+
+    edit(home, change)
+
+
+def set_from_text(home: Home, key: str, text: str) -> None:
+    """`text` is a TOML value, or else a string without its quotes."""
+    if key == "session.harness" and text:
+        from farhand.runner.catalog import profiles
+
+        if text not in (known := profiles(home, config.read(home))):
+            raise FarhandError(f"There is no harness called {text}. Choose from: {', '.join(known)}.")
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = text
+    try:
+        put(home, key.split("."), value)
+    except FarhandError:
+        with suppress(FarhandError):  # a string that only looks like a number, such as a model called 3.5
+            return put(home, key.split("."), text)
+        raise

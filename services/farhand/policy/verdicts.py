@@ -1,0 +1,68 @@
+"""What may come in and what may go out. Pure functions, whose answers the trace shows."""
+
+from enum import StrEnum
+
+from farhand.policy.accounts import Paired
+from farhand_schemas.gate import Gate
+from farhand_schemas.inbound import Message, Tap, is_stop
+from farhand_schemas.outbound import Route
+
+MAX_AGE_SECONDS = 120
+PAIRING = "pair-"
+"""How the ids of replies about pairing begin. They alone may go to someone who is not paired."""
+
+
+class Verdict(StrEnum):
+    PAIRED = "paired"
+    LATE = "late"
+    CLEARED = "cleared"
+
+    DISABLED = "disabled"
+    AIRGAP = "airgap"
+    GROUP = "group"
+    UNPAIRED = "unpaired"
+    REVOKED = "revoked"
+    SUSPENDED = "suspended"
+    LOCKDOWN = "lockdown"
+    RATE = "rate"
+    VAULT = "vault"
+
+
+def is_control(said: Message | Tap) -> bool:
+    """It can only make less happen, so no limit and no age stands in its way."""
+    return is_stop(said) or said.verb == ("deny" if isinstance(said, Tap) else "lockdown")
+
+
+def _standing(paired: Paired | None, key: str, gate: Gate, now: float) -> Verdict | None:
+    if key in gate.revoked:
+        return Verdict.REVOKED
+    if paired is None:
+        return Verdict.UNPAIRED
+    return Verdict.SUSPENDED if paired.suspended(now) else None
+
+
+def admit(said: Message | Tap, paired: Paired | None, gate: Gate, now: float) -> Verdict:
+    """The one check for messages and taps. It looks at the sender, never at the chat."""
+    if gate.airgap:
+        return Verdict.AIRGAP
+    if not gate.enabled:
+        return Verdict.DISABLED
+    if not said.direct:
+        return Verdict.GROUP
+    if refusal := _standing(paired, said.account.key if said.account else "", gate, now):
+        return refusal
+    if is_control(said):
+        return Verdict.PAIRED
+    if gate.lockdown:
+        return Verdict.LOCKDOWN
+    return Verdict.LATE if isinstance(said, Message) and said.age > MAX_AGE_SECONDS else Verdict.PAIRED
+
+
+def release(route: Route, paired: Paired | None, gate: Gate, now: float) -> Verdict:
+    if gate.airgap or route.epoch < gate.lifted_epoch:
+        return Verdict.AIRGAP
+    if not gate.enabled:
+        return Verdict.DISABLED
+    if not route.id.startswith(PAIRING) and (refusal := _standing(paired, route.account.key, gate, now)):
+        return refusal
+    return Verdict.VAULT if any(map(gate.is_vaulted, route.folders)) else Verdict.CLEARED
