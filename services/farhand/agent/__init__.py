@@ -1,1 +1,4 @@
-"""The built-in agent: an ACP program for Ollama or any OpenAI-compatible endpoint."""
+"""The built-in agent: an ACP program for Ollama or any OpenAI-compatible endpoint.
+
+It trusts its client's decisions and its own command line. It trusts nothing that a model or a project says.
+"""

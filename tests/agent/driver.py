@@ -1,0 +1,115 @@
+"""The real agent process, driven through the real ACP client library."""
+
+import asyncio
+import json
+import os
+import sys
+from contextlib import asynccontextmanager, suppress
+
+import acp
+from acp import schema
+
+COMMAND = [sys.executable, "-P", "-m", "farhand.agent"]
+
+
+def environment(**more):
+    return {"PATH": os.environ["PATH"], **more}
+
+
+async def describe(*flags, **env):
+    process = await asyncio.create_subprocess_exec(
+        *COMMAND, "--describe", *flags, env=environment(**env), stdout=asyncio.subprocess.PIPE
+    )
+    output, _ = await process.communicate()
+    assert process.returncode == 0
+    return json.loads(output)
+
+
+class Chat:
+    """One session. `decide` answers each card: True allows, False denies, None cancels."""
+
+    def __init__(self, agent, session, folder, opened):
+        self.agent, self.id, self.folder, self.opened = agent, session, folder, opened
+        self.updates, self.cards = agent.updates.setdefault(session, []), []
+        self.decide = lambda card: True
+        self.stop_reason = None
+        agent.chats[session] = self
+
+    async def say(self, text):
+        self.updates.clear()
+        response = await self.agent.acp.prompt(session_id=self.id, prompt=[schema.TextContentBlock(text=text)])
+        self.stop_reason = response.stop_reason
+        return self.text("agent_message_chunk")
+
+    def begin(self, text):
+        return asyncio.create_task(self.say(text))
+
+    async def cancel(self):
+        await self.agent.acp.cancel(session_id=self.id)
+
+    def seen(self, kind):
+        return [update for update in self.updates if update.session_update == kind]
+
+    def text(self, kind):
+        return "".join(update.content.text for update in self.seen(kind))
+
+    async def sees(self, kind):
+        async with self.agent.news:
+            await self.agent.news.wait_for(lambda: self.seen(kind))
+
+
+class Agent:
+    def __init__(self):
+        self.chats, self.updates, self.news = {}, {}, asyncio.Condition()
+
+    async def new(self, folder):
+        opened = await self.acp.new_session(cwd=str(folder), mcp_servers=[])
+        return Chat(self, opened.session_id, folder, opened)
+
+    async def resume(self, chat):
+        opened = await self.acp.resume_session(session_id=chat.id, cwd=str(chat.folder))
+        return Chat(self, chat.id, chat.folder, opened)
+
+    async def load(self, chat):
+        self.updates[chat.id] = []
+        opened = await self.acp.load_session(session_id=chat.id, cwd=str(chat.folder), mcp_servers=[])
+        return Chat(self, chat.id, chat.folder, opened)
+
+    async def session_update(self, session_id, update, **_):
+        self.updates.setdefault(session_id, []).append(update)
+        async with self.news:
+            self.news.notify_all()
+
+    async def request_permission(self, session_id, tool_call, options, **_):
+        chat = self.chats[session_id]
+        chat.cards.append(tool_call)
+        verdict = chat.decide(tool_call)
+        if asyncio.iscoroutine(verdict):
+            verdict = await verdict
+        if verdict is None:
+            return {"outcome": {"outcome": "cancelled"}}
+        chosen = next(option for option in options if option.kind == ("allow_once" if verdict else "reject_once"))
+        return {"outcome": {"outcome": "selected", "optionId": chosen.option_id}}
+
+
+@asynccontextmanager
+async def running(state, *flags, **env):
+    agent = Agent()
+    agent.state = state
+    pipe = asyncio.subprocess.PIPE
+    agent.process = await asyncio.create_subprocess_exec(
+        *COMMAND, "--state", str(state), *flags, env=environment(**env), stdin=pipe, stdout=pipe, limit=2**25
+    )
+    agent.acp = acp.connect_to_agent(agent, agent.process.stdin, agent.process.stdout, use_unstable_protocol=True)
+    try:
+        agent.hello = await agent.acp.initialize(protocol_version=acp.PROTOCOL_VERSION)
+        yield agent
+    finally:
+        with suppress(ConnectionError):
+            await agent.acp.close()
+        agent.process.stdin.close()
+        try:
+            await asyncio.wait_for(agent.process.wait(), 20)
+        finally:
+            with suppress(ProcessLookupError):
+                agent.process.kill()
