@@ -1,0 +1,153 @@
+"""A real Farhand in a scratch folder: its own home, a project, and the group as real processes."""
+
+import asyncio
+import json
+import os
+import shutil
+import signal
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from farhand.desk import projects, settings
+from farhand.policy import desk as policy
+from farhand.secrets import tokens
+from farhand_bus import control
+from farhand_bus.home import Home
+from farhand_schemas.ids import Account
+
+SCRIPTED_AGENT = Path(__file__).parent / "standins" / "agent.py"
+NO_KEYRING = {"PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring"}
+os.environ.update(NO_KEYRING)  # the keyring of the machine that runs the tests is never touched
+
+
+async def until(condition, timeout=20):
+    """Wait for something that sends no event of its own, such as a file or a process."""
+    deadline = time.monotonic() + timeout
+    while not (found := await value if asyncio.iscoroutine(value := condition()) else value):
+        assert time.monotonic() < deadline, f"waited {timeout} s in vain"
+        await asyncio.sleep(0.02)
+    return found
+
+
+def alive(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+class Installation:
+    def __init__(self, folder, home=None):
+        self.folder = Path(folder).resolve()
+        self.home = Home(home or self.folder / "home")
+        self.project = self.folder / "shop"
+        self.log = self.folder / "prompts.jsonl"
+        self.group = None
+        for made in (self.project, self.folder / "user"):
+            made.mkdir(exist_ok=True)
+        self.env = NO_KEYRING | {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.folder / "user"),
+            "FARHAND_HOME": str(self.home.root),
+        }
+
+    def connect(self, telegram, paired=(111,)):
+        """What set-up leaves behind: enabled, a bot, the scripted agent, a project and a paired account."""
+        self.home.prepare()
+        self.set("telegram.api_url", telegram.url)
+        agent = [sys.executable, "-I", "-S", str(SCRIPTED_AGENT), str(self.log)]
+        self.set("harness.scripted", {"command": agent, "plan_mode": "plan"})
+        self.set("session.harness", "scripted")
+        projects.add(self.home, str(self.project))
+        tokens.save(self.home, "telegram", telegram.token, bot=telegram.bot)
+        policy.enable(self.home, accept_disclosure=True)
+        for user_id in paired:
+            policy.add(self.home, Account("telegram", str(user_id)))
+        return self
+
+    def set(self, key, value):
+        settings.put(self.home, key.split("."), value)
+
+    async def spawn(self, *words, **options):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
+        command = [sys.executable, "-P", "-m", "farhand.cli", *map(str, words)]
+        return await asyncio.create_subprocess_exec(*command, env=self.env, cwd=self.folder, **pipes | options)
+
+    async def cli(self, *words, stdin="", fails=False):
+        """Run a command, check how it exits, and return all that it printed."""
+        process = await self.spawn(*words, stderr=asyncio.subprocess.STDOUT)
+        printed = (await process.communicate(stdin.encode()))[0].decode()
+        assert bool(process.returncode) == fails, printed
+        assert "Traceback" not in printed, printed
+        return printed
+
+    async def json(self, *words, **options):
+        return json.loads(await self.cli(*words, "--json", **options))
+
+    async def trace(self, *words):
+        return [json.loads(line) for line in (await self.cli("trace", "--json", *words)).splitlines()]
+
+    async def up(self):
+        self.group = await self.spawn("up", "--json", "--exit-with-stdin", stderr=None)
+        assert json.loads(await self.group.stdout.readline())["running"]
+        return self
+
+    async def down(self):
+        if self.group:
+            self.group.stdin.close()
+            await self.group.wait()
+            self.group = None
+
+    async def remove(self):
+        await self.down()
+        shutil.rmtree(self.home.runtime)
+
+    def services(self):
+        return {one.name: one for one in control.call(self.home, control.Call("status")).services}
+
+    async def running(self, name, other_than=None, timeout=20):
+        """Wait for the service, and return its pid."""
+
+        def pid():
+            service = self.services()[name]
+            return service.state == "running" and service.pid != other_than and service.pid
+
+        return await until(pid, timeout)
+
+    async def kill(self, name):
+        """SIGKILL a service, and wait for its successor."""
+        os.kill(pid := await self.running(name), signal.SIGKILL)
+        await self.running(name, other_than=pid)
+
+    async def kill_everything(self):
+        """Every process at once, agents too, with no chance to tidy up."""
+        top = psutil.Process(self.group.pid)
+        top.suspend()
+        everyone = [top, *top.children(recursive=True)]
+        for sign in (signal.SIGSTOP, signal.SIGKILL):
+            for process in everyone:
+                with suppress(psutil.NoSuchProcess):
+                    process.send_signal(sign)
+        await self.down()
+
+    @property
+    def prompts(self):
+        """What the scripted agent has been asked, in order."""
+        lines = self.log.read_text().splitlines() if self.log.exists() else []
+        return [json.loads(line)["text"] for line in lines]
+
+    async def turns_end_as(self, *states):
+        from farhand.bridge.desk import latest_turns
+
+        with suppress(AssertionError):
+            await until(lambda: tuple(turn.state for turn in latest_turns(self.home, 100)) == states)
+        assert tuple(turn["state"] for turn in await self.json("turns")) == states
+
+    def logs(self):
+        return "\n".join(f"--- {path.name}\n{path.read_text()}" for path in sorted(self.home.logs.glob("*")))
+
+    def stored_bytes(self):
+        return b"".join(path.read_bytes() for path in self.home.root.rglob("*") if path.is_file())
