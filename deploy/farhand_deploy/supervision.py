@@ -27,7 +27,7 @@ class Supervision:
         options.loglevel = loggers.LevelsByName.INFO
         options.logfile = str(home.logs / "up.log")
         options.logfile_maxbytes, options.logfile_backups = LOG_BYTES, LOG_BACKUPS
-        options.nodaemon, options.silent = True, True
+        options.nodaemon, options.silent, options.test = True, True, False
         options.minfds = 3  # Python closes its own descriptors on exec
         options.strip_ansi, options.serverurl = False, None
         options.mood = SupervisorStates.RUNNING
