@@ -7,9 +7,20 @@ import sys
 from contextlib import asynccontextmanager, suppress
 
 import acp
+import pytest
 from acp import schema
 
 COMMAND = [sys.executable, "-P", "-m", "farhand.agent"]
+KEY = "dummy-key-for-the-stand-in"
+
+on_shared_loop = pytest.mark.asyncio(loop_scope="module")
+in_both_dialects = pytest.mark.parametrize("dialect", ["ollama", "openai"])
+
+
+async def failure(request):
+    with pytest.raises(acp.RequestError) as caught:
+        await request
+    return caught.value
 
 
 def environment(**more):

@@ -48,7 +48,10 @@ class Refused(Exception):
 
 
 class Ollama:
-    def __init__(self, *, plain=False, key="", context=32768):
+    def __init__(self, **how):
+        self.reset(**how)
+
+    def reset(self, *, plain=False, key="", context=32768):
         self.plain, self.key = plain, key
         self.context = context
         """What a model is loaded with, unless a request says otherwise."""
@@ -71,17 +74,17 @@ class Ollama:
 
     async def start(self, port=0):
         app = web.Application(middlewares=[self._front], client_max_size=64 * 2**20)
-        app.add_routes([web.get("/v1/models", self._models), web.post("/v1/chat/completions", self._completions)])
-        if not self.plain:
-            app.add_routes(
-                [
-                    web.get("/api/version", self._version),
-                    web.get("/api/tags", self._tags),
-                    web.get("/api/ps", self._ps),
-                    web.post("/api/show", self._show),
-                    web.post("/api/chat", self._chat),
-                ]
-            )
+        app.add_routes(
+            [
+                web.get("/v1/models", self._models),
+                web.post("/v1/chat/completions", self._completions),
+                web.get("/api/version", self._version),
+                web.get("/api/tags", self._tags),
+                web.get("/api/ps", self._ps),
+                web.post("/api/show", self._show),
+                web.post("/api/chat", self._chat),
+            ]
+        )
         self._runner = web.AppRunner(app, access_log=None, handler_cancellation=True, shutdown_timeout=0.05)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", port).start()
@@ -137,6 +140,8 @@ class Ollama:
         try:
             if self.key and request.headers.get("authorization") != f"Bearer {self.key}":
                 raise Refused(401, f"Incorrect API key provided: {request.headers.get('authorization')}")
+            if self.plain and not request.path.startswith("/v1/"):
+                raise web.HTTPNotFound
             return await handler(request)
         except Refused as refusal:
             error = {"message": refusal.message} if request.path.startswith("/v1") else refusal.message
