@@ -140,6 +140,11 @@ async def test_a_server_that_cuts_silently_is_caught(agent, chat, model):
     assert "read only 2,048 tokens" in str(await failure(chat.say("word " * 5000)))
 
 
+async def test_an_ollama_too_old_to_refuse_is_caught(chat, model):
+    model.context, model.bytes_per_token, model.knows_truncate = 4096, 1, False
+    assert "update Ollama" in str(await failure(chat.say("x" * 6000)))
+
+
 async def test_the_context_size_can_be_set(model, project, tmp_path):
     model.reset(context=4096)
     async with running(tmp_path / "state", "--base-url", model.url, "--context-tokens", "20000") as agent:

@@ -179,7 +179,8 @@ async def test_nothing_outside_the_project_is_reached(use, chat, model, project,
     (project / "AGENTS.md").symlink_to(secret)
     (project / "up").symlink_to(tmp_path)
     (project / "dangling").symlink_to(tmp_path / "new.txt")
-    for path in (str(secret), f"../{secret.name}", "link", f"up/{secret.name}", "dangling"):
+    (project / "loop").symlink_to("loop")
+    for path in (str(secret), f"../{secret.name}", "link", "loop/../link", f"up/{secret.name}", "dangling"):
         assert "outside the project" in await use("read", path=path)
         assert "outside the project" in await use("write", path=path, content="x")
     assert "outside the project" in await use("list", path="up")

@@ -47,7 +47,9 @@ async def test_several_calls_in_one_reply_are_each_answered(chat, model, project
     calls = [("write", {"path": "a.txt", "content": "A"}), ("read", {"path": "a.txt"})]
     model.will(Reply(("Writing.",), calls=calls))
     model.will_say("Done.")
-    assert await chat.say("go") == "Writing.\n\nDone."
+    await chat.say("go")
+    first, second = chat.seen("agent_message_chunk")
+    assert (first.content.text, second.content.text) == ("Writing.", "Done.") and first.message_id != second.message_id
     assert model.results == ["Wrote a.txt.", "A"]
     assert [update.status for update in chat.seen("tool_call_update")] == ["in_progress", "completed", "completed"]
 
@@ -73,8 +75,8 @@ async def test_a_malformed_call_goes_back_to_the_model(chat, model, name, argume
 
 async def test_a_call_written_as_text_is_still_a_call(chat, model, project):
     model.will_say("```json\n{\n", '"name": "shell", "arguments": {"command": "touch made.txt"}}', "\n```")
-    model.will_say('{"name": "left-pad",', ' "version": 1}')
-    assert await chat.say("go") == '{"name": "left-pad", "version": 1}'
+    model.will_say('{"name": "list",', ' "version": 1}')
+    assert await chat.say("go") == '{"name": "list", "version": 1}'
     assert len(chat.cards) == 1 and (project / "made.txt").exists()
 
 

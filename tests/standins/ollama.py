@@ -60,6 +60,7 @@ class Ollama:
         self.lists_context = True
         """A plain server names its context size in its listing."""
         self.cuts_silently = not plain
+        self.knows_truncate = True
         self.loading = None
         """An event that loading a model waits for."""
         self.delay = 0
@@ -175,7 +176,8 @@ class Ollama:
         if not body["messages"]:
             message = {"role": "assistant", "content": ""}
             return web.json_response({"message": message, "done": True, "done_reason": "load"})
-        reply, tokens = self._answer(body, size, may_cut=body.get("truncate", True), arguments_as=dict)
+        may_cut = body.get("truncate", True) or not self.knows_truncate
+        reply, tokens = self._answer(body, size, may_cut=may_cut, arguments_as=dict)
 
         def line(done=None, **message):
             chunk = {"message": {"role": "assistant", "content": "", **message}, "done": bool(done), **(done or {})}

@@ -18,7 +18,8 @@ EDIT_BYTES = 2**20
 def confine(folder: Path, name: str) -> Path:
     """The real path behind a name, after every link. `folder` is itself a real path."""
     path = Path(os.path.realpath(folder / name))
-    if not path.is_relative_to(folder) or name.startswith("~/"):
+    # At a loop of links `realpath` gives up and leaves the rest unresolved, which a second look reveals.
+    if not path.is_relative_to(folder) or os.path.realpath(path) != str(path) or name.startswith("~/"):
         raise ToolError(f"{name} is outside the project. Use a path relative to the project's folder.")
     return path
 

@@ -137,6 +137,8 @@ class OllamaApi:
                     yield Text(chunk.message.content)
                 for call in chunk.message.tool_calls or []:
                     calls.append(Call(call.id, call.function.name, bytes(call.function.arguments).decode()))
+                if chunk.prompt_eval_count >= size:  # a release that does not know `truncate`
+                    raise Failed("model_unusable", "Ollama cut the conversation to fit its context: update Ollama.")
                 if chunk.done:
                     yield Finish(calls, chunk.done_reason == "length", chunk.prompt_eval_count, chunk.eval_count)
 

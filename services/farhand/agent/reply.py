@@ -55,6 +55,7 @@ class Sorter:
         except msgspec.DecodeError:
             name = re.match(r'\s*\{\s*"name"\s*:\s*"(\w+)"', body)
             return Call("", name[1], body) if name and name[1] in tools else Text(held)
-        if written.name not in tools and not held.startswith("<tool_call>"):
-            return Text(held)
-        return Call("", written.name, msgspec.json.encode(written.arguments or written.parameters or {}).decode())
+        arguments = written.parameters if written.arguments is None else written.arguments
+        if held.startswith("<tool_call>") or (written.name in tools and arguments is not None):
+            return Call("", written.name, msgspec.json.encode(arguments or {}).decode())
+        return Text(held)

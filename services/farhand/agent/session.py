@@ -24,9 +24,9 @@ class Session:
         self.mode = "ask"
         self.turn: asyncio.Task[Any] | None = None
 
-    async def say(self, text: Text) -> None:
+    async def say(self, text: Text, message: str | None = None) -> None:
         chunk = schema.AgentThoughtChunk if text.thinking else schema.AgentMessageChunk
-        await self._tell(chunk(content=schema.TextContentBlock(text=text.text)))
+        await self._tell(chunk(content=schema.TextContentBlock(text=text.text), message_id=message))
 
     async def replay(self, said: list[Message]) -> None:
         for message in said:

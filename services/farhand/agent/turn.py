@@ -1,6 +1,7 @@
 """One request: ask the model, run the tools that it calls, and go round until it answers."""
 
 import uuid
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Literal
 
@@ -28,7 +29,7 @@ class Turn:
         self._history, self._context = session.history, session.context
         self._unsaved: list[str] = []
         """Answer text that the client has seen and the history has not."""
-        self._spoken = False
+        self._message = ""
 
     async def run(self, text: str) -> StopReason:
         history, request = self._history, Message("user", text)
@@ -91,7 +92,8 @@ class Turn:
             context.scale, context.size = scale, 0
             raise
 
-    async def _stream(self, prompt: list[Message], offered: list[Json]) -> Finish:
+    async def _pieces(self, prompt: list[Message], offered: list[Json]) -> AsyncGenerator[Text | Finish, None]:
+        """One reply, with its thinking marked. Unless it fails, `Finish` comes last."""
         sorter, finish = Sorter(), None
         async with aclosing(self._api.chat(self._model, self._context.size, prompt, offered)) as pieces:
             async for piece in pieces:
@@ -99,33 +101,36 @@ class Turn:
                     finish = piece
                 else:
                     for text in [piece] if piece.thinking else sorter.feed(piece.text):
-                        await self._say(text)
+                        yield text
         if finish is None:
             raise Failed("model_unreachable", "The model server broke off its answer: check that it is running.")
         rest = sorter.finish(tools.TOOLS["ask"])
         if isinstance(rest, Text):
-            await self._say(rest)
+            yield rest
         elif not finish.calls:
             finish.calls.append(rest)
-        return finish
+        yield finish
+
+    async def _stream(self, prompt: list[Message], offered: list[Json]) -> Finish:
+        async with aclosing(self._pieces(prompt, offered)) as pieces:
+            while isinstance(piece := await anext(pieces), Text):
+                await self._say(piece)
+        return piece
 
     async def _say(self, text: Text) -> None:
         if not text.text:
             return
         if not text.thinking:
-            gap = "\n\n" if self._spoken and not self._unsaved else ""
+            if not self._unsaved:
+                self._message = uuid.uuid4().hex
             self._unsaved.append(text.text)
-            self._spoken, text = True, Text(gap + text.text)
-        await self._session.say(text)
+        await self._session.say(text, None if text.thinking else self._message)
 
     async def _summarise(self, prompt: list[Message], limit: int) -> str:
-        sorter, summary = Sorter(), b""
-        async with aclosing(self._api.chat(self._model, self._context.size, prompt, [])) as pieces:
-            async for piece in pieces:
-                if isinstance(piece, Text) and not piece.thinking:
-                    summary += "".join(text.text for text in sorter.feed(piece.text) if not text.thinking).encode()
-                if len(summary) >= limit:
-                    break
+        summary = b""
+        async with aclosing(self._pieces(prompt, [])) as pieces:
+            while len(summary) < limit and isinstance(piece := await anext(pieces), Text):
+                summary += b"" if piece.thinking else piece.text.encode()
         return summary[:limit].decode(errors="ignore").strip()
 
     async def _call(self, call: Call) -> str:
