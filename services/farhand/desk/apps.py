@@ -31,11 +31,11 @@ def require_network(home: Home, purpose: str) -> None:
 
 
 def set_token(home: Home, app: str, pasted: str) -> StoredToken:
-    setup, current = setup_of(app), config.read(home)
+    setup, current = setup_of(app), getattr(config.read(home), app)
     require_network(home, "check a token")
     token = setup.extract_token(pasted)
     stored = tokens.save(home, app, token, bot=setup.check_token(current, token))
-    if not getattr(current, app).enabled:
+    if not current.enabled:
         settings.put(home, [app, "enabled"], True)
     control.refresh(home)
     policy.note(home, "token", f"Saved a token for {app}")

@@ -49,7 +49,7 @@ def mend(home: Home) -> None:
     policy.rebuild_gate(home)
     home.state.chmod(0o700)
     if not gate.read(home).airgap and tokens.stored(home, "telegram"):
-        apps.setup_of("telegram").clear_webhook(config.read(home), tokens.load(home, "telegram"))
+        apps.setup_of("telegram").clear_webhook(config.read(home).telegram, tokens.load(home, "telegram"))
 
 
 def _home(home: Home) -> Iterator[Finding]:
@@ -120,10 +120,10 @@ def _app(home: Home, settings: Settings, app: str) -> Iterator[Finding]:
             return
         if stored.key_in == "file":
             yield Finding(apps.KEY_IN_FILE, "To use a keyring, unlock one and set the token again.", serious=False)
-        if not getattr(settings, app).enabled:
+        if not (own := getattr(settings, app)).enabled:
             yield Finding(f"{title} is switched off.", f"Run `farhand config set {app}.enabled true`.", serious=False)
         elif gate.read(home).connects:
-            yield from (Finding(*one) for one in apps.setup_of(app).diagnose(settings, tokens.load(home, app)))
+            yield from (Finding(*one) for one in apps.setup_of(app).diagnose(own, tokens.load(home, app)))
     except FarhandError as error:
         yield Finding(f"{title}'s token cannot be used.", str(error))
     paired = [account for account in policy.pairings(home)[1] if account.app == app]

@@ -1,0 +1,105 @@
+"""The command line, as a newcomer and as a script."""
+
+import sys
+
+from tests.installation import SCRIPTED_AGENT
+
+
+async def read_until(process, text):
+    return (await process.stdout.readuntil(text.encode())).decode()
+
+
+async def test_the_demo_shows_a_request_cards_and_an_answer_and_leaves_nothing(fresh):
+    printed = await fresh.cli("demo", stdin="yes\nyes\n")
+    assert "SCRIPT" in printed and printed.count("Needs you") == 2 and printed.count("Allowed at the desk") == 2
+    assert "Retry" in printed.rpartition("Allowed at the desk")[2]
+    assert not fresh.home.root.exists()
+
+
+async def test_first_use_with_every_step_skipped_ends_in_the_demo(fresh):
+    fresh.env |= {"OLLAMA_HOST": "127.0.0.1:1"}
+    printed = await fresh.cli("run")
+    assert "5/5" in printed and "Farhand demo" in printed and "Needs you" in printed
+
+
+async def test_first_use_from_the_disclosure_to_an_answer_on_the_phone(fresh, telegram, phone):
+    fresh.home.prepare()
+    fresh.set("telegram.api_url", telegram.url)
+    fresh.set("harness.mine.command", [sys.executable, "-I", "-S", str(SCRIPTED_AGENT)])
+    run = await fresh.spawn("run")
+    try:
+        answers = ["y", "not a token", telegram.token, "mine", "no such folder", f"'{fresh.project}'"]
+        run.stdin.write("".join(f"{answer}\n" for answer in answers).encode())
+        printed = await read_until(run, "Waiting for your phone")
+        assert "is not a folder" in printed and telegram.token not in printed
+        await phone.say("/start " + printed.split("?start=")[1].split()[0])
+        code = (await read_until(run, "[y/N]")).split("the code ")[1][:8]
+        await phone.wait_for(code)
+        run.stdin.write(b"y\n")
+        await phone.wait_for("Paired")
+        await read_until(run, "Farhand is up")
+        await phone.say("hello")
+        assert (await phone.wait_for("echo: hello")).text.startswith("Code · shop · mine")
+        assert "No problems found" in await fresh.cli("doctor")
+    finally:
+        await fresh.cli("down")
+    assert await run.wait() == 0
+
+
+async def test_terminal_chat_has_the_same_cards_and_prints_model_text_as_text(farhand, telegram):
+    (farhand.project / "old.txt").touch()
+    printed = await farhand.cli("chat", stdin="run rm old.txt\n/1\n/9\n/4\nsay \x1b[2J**bold** end\n")
+    assert "/4 Confirm delete" in printed and "No button has that number" in printed
+    assert "ran: rm old.txt" in printed and not (farhand.project / "old.txt").exists()
+    assert "bold end" in printed and "\x1b" not in printed
+    assert not telegram.calls("sendMessage")
+    await farhand.turns_end_as("answered", "answered")
+
+
+async def test_settings_keep_their_comments_and_a_bad_one_is_not_written(fresh):
+    fresh.home.prepare().config.write_bytes(b"\xef\xbb\xbf# mine\r\n[limits]\r\nmessages_per_minute = 5 # few\r\n")
+    await fresh.cli("config", "set", "limits.messages_per_minute", "7")
+    await fresh.cli("config", "set", "builtin.model", "3.5")
+    await fresh.cli("config", "set", "harness.mine.command", '["my agent", "--acp"]')
+    written = fresh.home.config.read_text()
+    assert "# mine" in written and "7 # few" in written
+    for key, value, cause in [
+        ("limits.messages_per_minute", "many", "limits.messages_per_minute"),
+        ("limits.nothing", "1", "nothing"),
+        ("limits.messages_per_minute.deeper", "1", "no setting"),
+        ("session.harness", "cluade", "claude"),
+    ]:
+        assert cause in await fresh.cli("config", "set", key, value, fails=True)
+    assert fresh.home.config.read_text() == written
+    assert await fresh.cli("config", "get", "builtin.model") == "3.5\n"
+
+
+async def test_projects_are_checked_and_a_vault_outlasts_its_name(fresh):
+    await fresh.cli("project", "add", "shop", "--name", "v1.2")
+    assert "already the project v1.2" in await fresh.cli("project", "add", "shop", fails=True)
+    assert "overlaps Farhand's own folder" in await fresh.cli("project", "add", ".", fails=True)
+    await fresh.cli("project", "trust", "v1.2")
+    await fresh.cli("vault", "V1.2", "on")
+    assert await fresh.json("project", "list") == [
+        {"name": "v1.2", "path": str(fresh.project), "trusted": True, "vaulted": True}
+    ]
+    await fresh.cli("project", "remove", "v1.2")
+    await fresh.cli("project", "add", fresh.project)
+    (project,) = await fresh.json("project", "list")
+    assert project["vaulted"] and not project["trusted"]
+
+
+async def test_the_doctor_names_a_fix_for_each_thing_it_finds(fresh):
+    fresh.env |= {"OLLAMA_HOST": "127.0.0.1:1"}
+    findings = await fresh.json("doctor", fails=True)
+    fixes = " ".join(finding["fix"] for finding in findings)
+    assert all(finding["fix"] for finding in findings)
+    assert all(f"farhand {verb}" in fixes for verb in ("enable", "up", "token set telegram", "project add", "harness"))
+
+
+async def test_trace_follows_live(farhand, phone):
+    following = await farhand.spawn("trace", "--follow", "--json")
+    await phone.say("hello")
+    await read_until(following, "delivery.receipt")
+    following.terminate()
+    await following.wait()

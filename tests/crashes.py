@@ -1,0 +1,70 @@
+"""Kill processes at random moments with messages in flight, and judge only by what the phones and the agent saw."""
+
+import asyncio
+import os
+import signal
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+
+from farhand.bridge.desk import latest_turns
+from farhand.policy import desk as policy
+from farhand_bus.journal import Journal
+from tests.installation import until
+
+VICTIMS = ("broker", "policy", "bridge", "runner", "telegram", "up", "everything")
+IN_FLIGHT = 3
+
+
+@dataclass
+class Tally:
+    sent: int
+    answered: int
+    reported: int
+    """Cut off, and the chat was told."""
+    labelled_repeats: int
+    lost: list
+    run_twice: list
+    unlabelled_repeats: list
+
+
+async def crash_storm(farhand, telegram, kills, random):
+    """Each message comes from its own account, so that every reply can be told from the others."""
+    phones = [telegram.phone(1000 + number) for number in range(kills * IN_FLIGHT)]
+    for phone in phones:
+        policy.add(farhand.home, policy.account("telegram", str(phone.user_id)))
+    for kill in range(kills):
+        victim = VICTIMS[kill % len(VICTIMS)]
+        pid = farhand.group.pid if victim in ("up", "everything") else await farhand.running(victim)
+        for phone in phones[kill * IN_FLIGHT :][:IN_FLIGHT]:
+            await phone.say(f"sleep {random.choice((0, 0, 0.05, 0.3))}\nsay done {phone.user_id}")
+        await asyncio.sleep(random.random() * random.choice((0.01, 0.05, 0.5)))
+        if victim == "everything":
+            await farhand.kill_everything()
+        else:
+            os.kill(pid, signal.SIGKILL)
+        if victim in ("up", "everything"):
+            await farhand.down()
+            await farhand.up()
+        else:
+            await farhand.running(victim, other_than=pid)
+
+    def ends(phone):
+        return [text for text in phone.texts if f"done {phone.user_id}" in text or "Stopped: " in text]
+
+    def quiet():
+        states = {turn.state for turn in latest_turns(farhand.home, len(phones) * 2)}
+        return all(map(ends, phones)) and not states & {"running", "sending"} and not Journal(farhand.home).backlog()
+
+    with suppress(AssertionError):
+        await until(quiet, timeout=45)
+    firsts = {phone.user_id: [text for text in ends(phone) if "repeat" not in text] for phone in phones}
+    return Tally(
+        sent=len(phones),
+        answered=sum(any("Stopped: " not in text for text in ends(phone)) for phone in phones),
+        reported=sum(any("Stopped: " in text for text in ends(phone)) for phone in phones),
+        labelled_repeats=sum(len(ends(phone)) - len(firsts[phone.user_id]) for phone in phones),
+        lost=[phone.user_id for phone in phones if not ends(phone)],
+        run_twice=[prompt for prompt, times in Counter(farhand.prompts).items() if times > 1],
+        unlabelled_repeats=[user_id for user_id, texts in firsts.items() if len(texts) > 1],
+    )

@@ -1,0 +1,113 @@
+"""Air-gap and vaults."""
+
+import os
+import signal
+
+from tests.installation import alive, until
+
+LAST_LINE = "Farhand is paused: air-gap is on."
+
+
+async def test_airgap_says_one_line_and_holds_across_restarts(farhand, phone, telegram):
+    farhand.set("harness.scripted.local", True)
+    await phone.say("wait go\nsay the held answer")
+    status = await phone.wait_for("Working")
+    connector = await farhand.running("telegram")
+    await farhand.cli("airgap", "on")
+    assert not alive(connector) and phone.texts[-1] == LAST_LINE
+    heard = len(telegram.requests)
+
+    (farhand.project / "go").touch()
+    await farhand.turns_end_as("withheld")
+    await farhand.kill_everything()
+    await farhand.up()
+    assert farhand.services()["telegram"].state == "off"
+    assert "Air-gap is on" in await farhand.cli("token", "set", "telegram", stdin=telegram.token, fails=True)
+    assert "Air-gap is on" in await farhand.cli("harness", "install", "claude", fails=True)
+    assert "Air-gap is on" in await farhand.cli("doctor")
+    attested = await farhand.json("attest")
+    assert attested["airgap"] and attested["connectors_running"] == []
+    assert attested["refusals"]["airgap_reply"] >= 1 and attested["refusals"]["airgap_connector"] == 1
+    assert len(telegram.requests) == heard
+
+    await farhand.cli("airgap", "off")
+    await phone.wait_for("Air-gap held back 1 answer")
+    await status.becomes("Done")
+    assert "the held answer" not in str(phone.texts) and phone.texts.count(LAST_LINE) == 1
+    assert "the held answer" in await farhand.cli("turns", "show", (await farhand.json("turns"))[0]["id"])
+
+
+async def test_airgap_needs_no_policy_and_no_working_connector(farhand, phone):
+    frozen = [await farhand.running(name) for name in ("policy", "broker", "telegram")]
+    for pid in frozen:
+        os.kill(pid, signal.SIGSTOP)
+    await farhand.cli("airgap", "on")
+    assert not alive(frozen[2])
+    for pid in frozen[:2]:
+        os.kill(pid, signal.SIGCONT)
+
+
+async def test_an_answer_that_waited_in_the_connector_is_not_flushed_after_airgap(farhand, phone, telegram):
+    outage = telegram.fail("sendMessage", 502, times=1000)
+    await phone.say("hello")
+    await telegram.until(lambda: outage.hits)
+    await farhand.cli("airgap", "on")
+    telegram.heal()
+    await farhand.cli("airgap", "off")
+    await farhand.turns_end_as("withheld")
+    await phone.wait_for("Air-gap held back")
+    assert "echo" not in str(phone.texts)
+
+
+async def test_an_open_card_waits_through_airgap_and_is_posted_again(farhand, phone):
+    await phone.say("run touch made.txt")
+    old = await phone.wait_for("Needs you")
+    await farhand.cli("airgap", "on")
+    assert len(await farhand.json("needs")) == 1
+    await farhand.cli("airgap", "off")
+    await old.becomes("Posted again below")
+    await (await phone.wait_for("Needs you")).tap("Allow")
+    await phone.wait_for("ran: touch made.txt")
+
+
+async def test_an_unreadable_gate_is_a_closed_one(farhand, phone):
+    connector = await farhand.running("telegram")
+    farhand.home.gate.write_text("{")
+    await until(lambda: not alive(connector))
+    assert "doctor --fix" in await farhand.cli("airgap", "off", fails=True)
+    assert "gate file is unreadable" in await farhand.cli("doctor", fails=True)
+    await farhand.cli("doctor", "--fix", fails=True)
+    attested = await farhand.json("attest")
+    assert attested["airgap"] and attested["vaults"] == [str(farhand.project)]
+    assert phone.messages == []
+
+
+async def test_a_vaulted_project_leaks_nothing_not_even_its_name(farhand, phone, telegram):
+    farhand.set("harness.scripted.local", True)
+    await phone.say("/projects")
+    listing = await phone.wait_for("Projects")
+    await listing.tap("shop")
+    await phone.wait_for("New session")
+    await farhand.cli("vault", "shop", "on")
+    before = len(telegram.requests)
+
+    await phone.say("run touch made.txt")
+    await phone.wait_for("stay on the computer")
+    await phone.say("yes")
+    await farhand.cli("needs", "allow", (await farhand.json("needs"))[0]["id"])
+    await farhand.turns_end_as("withheld", "withheld")
+    assert (farhand.project / "made.txt").exists()
+    for text in ("/status", "/mode", "/allowed", "/start", "/projects", "/project shop", "/new code 1", "/new"):
+        await phone.say(text)
+    await listing.tap("shop")
+    await phone.wait_for("not available")
+    sent = str(telegram.requests[before:])
+    assert "shop" not in sent and "made.txt" not in sent
+    assert sum("Replies from this session" in text for text in phone.texts) == 1
+    assert (await farhand.json("attest"))["refusals"]["vault_reply"] >= 3
+
+
+async def test_a_vault_takes_no_model_that_is_elsewhere(farhand):
+    await farhand.cli("vault", "shop", "on")
+    assert "not on this computer" in await farhand.cli("chat", stdin="hello\n")
+    assert farhand.prompts == []
