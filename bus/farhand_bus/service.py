@@ -199,17 +199,17 @@ class Service:
         before = db.total_changes
         with self.store.begin(origin, event) as tx:
             yield tx
+            durable = [emitted for emitted in tx.events if topics.BY_NAME[emitted.topic].durable]
             # A handler that changed nothing needs no flush here. The broker takes its events and its acknowledgement
             # together, and if that is lost, the event is handled again.
-            saving = db.total_changes != before or (cursor is None and bool(tx.events))
+            saving = db.total_changes != before or (cursor is None and bool(durable))
             if saving:
-                self.store.owe(self._unsaved + tx.events)
+                self.store.owe(self._unsaved + durable)
                 journal, handled = cursor or self._cursor
                 tx.set("journal", journal)
                 tx.set("handled", handled)
                 db.execute("DELETE FROM bus_outbox WHERE n <= ?", (self._confirmed,))
         self._cursor = cursor or self._cursor
-        durable = [event for event in tx.events if topics.BY_NAME[event.topic].durable]
         if saving:
             self._unsaved, self._tidied = [], self._confirmed
             self._flush(cursor)
