@@ -1,11 +1,11 @@
 """A really full disk: the home is on a small tmpfs, in a mount namespace of the test's own."""
 
 import asyncio
-import os
 import sqlite3
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -22,7 +22,7 @@ def test_on_a_full_disk_nothing_is_acknowledged_but_stop_and_airgap_work(tmp_pat
     (tmp_path / "disk").mkdir()
     script = 'mount -t tmpfs -o size=24m tmpfs "$0/disk" && exec "$@"'
     command = [*UNSHARE, "sh", "-c", script, tmp_path, sys.executable, "-m", "tests.journeys.test_full_disk", tmp_path]
-    done = subprocess.run(command, capture_output=True, text=True, cwd=os.path.dirname(__file__) + "/../..")
+    done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])
     assert done.returncode == 0, done.stdout + done.stderr
 
 
@@ -63,7 +63,7 @@ async def story(farhand, telegram):
 
 async def main(folder):
     telegram = await Telegram.start(validate=False)
-    farhand = await Installation(folder, home=f"{folder}/disk/home").connect(telegram).up()
+    farhand = await Installation(folder, home=folder / "disk/home").connect(telegram).up()
     try:
         await story(farhand, telegram)
     finally:
@@ -73,4 +73,4 @@ async def main(folder):
 
 
 if __name__ == "__main__":
-    asyncio.run(main(sys.argv[1]))
+    asyncio.run(main(Path(sys.argv[1])))
