@@ -18,7 +18,7 @@ _COMMON_PREFIXES = ("hf_", "npm_", "gsk_", "xai-", "pplx-", "r8_", "sbp_", "ntn_
 
 _OTHER_SHAPES = (
     r"sk-(?:(?<![A-Za-z\d\]]sk-)|(?<=\\[nrt]sk-)|(?<=%[23][\dA-F]sk-))(?=[\w-]{0,16}?[A-Za-z\d]{16})[\w-]{20,}+",
-    r"A[KS]IA(?<![A-Z\d/]A.IA)[A-Z\d]{16}(?![A-Za-z\d+\[])",
+    r"A[KS]IA(?<![A-Z\d]A.IA)[A-Z\d]{16}(?![A-Za-z\d+\[])",
     r"SG\.[\w-]{22}\.[\w-]{16,}+",
     r"dapi[\da-f]{32}[\w-]*+",
     # A web token. Its first part stops at the next "eyJ", which keeps a text full of them linear.

@@ -19,7 +19,9 @@ _DUNDER = re.compile(r"__[a-z][a-z\d_]{0,40}__(?!\w)")
 _NAME_GOES_ON = re.compile(r"[./\\:=-]+\w|\(")
 _OPERAND = re.compile(r"[A-Za-z\d()\[\]]{2}")
 _INDEXED = re.compile(r"(?<=[A-Za-z\d_\])])\[(?![^\]\[]{0,200}\]\(https?://)")
-_GLOB_OR_PATTERN = re.compile(r"""(?<=[/\\])\*(?!\*)|(?<=/)\*\*(?=/)|\*\.\w|\*\*/\*|(?<=\.)\*\w|(?<=(["']))\*+\1""")
+_GLOB_OR_PATTERN = re.compile(
+    r"""(?<=[/\\])\*(?!\*)|(?<=/)\*\*(?=/)|\*\.\w|\*\*/\*(?!\*)|(?<=\.)\*\w|(?<=(["']))\*+\1"""
+)
 
 
 def parse(source: str, redact: Redactor | None) -> list[Token]:

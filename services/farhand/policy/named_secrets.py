@@ -23,6 +23,7 @@ _NAMED = re.compile(
         (?=[^{_SYNTAX}~=:,][^\s'"]{{3}})""".encode(),
     re.VERBOSE,
 )
+_SPACED = re.compile(rb"--|env |login ")
 _BEARER = re.compile(rb"bearer ([\w.+/=-]{16,}+)")
 _USER_INFO = re.compile(r"""://([^\s/?#:@'"]{0,256}+)(?::([^\s/?#'"]{1,512}))?@""")
 _LOGIN_OPTION = re.compile(r""" -(?:u|-user|-proxy-user)[ =]?["']?[\w.@-]{0,64}+:(?=[^\s/]{4})""")
@@ -35,7 +36,7 @@ _SECRET_KEY = re.compile(r"(?:api|access|private|secret|auth|account|master|sign
 _PLACEHOLDER = re.compile(
     r"true|false|none|null|undefined|string|bytes|bool|boolean|text|number|object|required|optional|redacted"
     r"|(?:my|the|new|old)?[_-]?(?:pass(?:word|wd|phrase)?|secret|token|(?:api[_-]?)?key):?|your[a-z_-]*"
-    r"|[\w-]*(?:\.\.\.|…)|[x*•.#_-]+|%\w*%?|https?:.*|(?-i:[A-Z]+(?:_[A-Z]+)+)",
+    r"|[\w-]*(?:\.\.\.|…)|[x*•.#_-]+|%\w*%?(?::%s)?|\d+(?:\.\d+){2,}|https?:.*|(?-i:[A-Z]+(?:_[A-Z]+)+)",
     re.IGNORECASE,
 )
 _PATH = re.compile(r"\.\.?/|/\.\.|\A/[a-z]+(?:/|\Z)|\A/Users/|\A-|\A[*?]|\.(?:pem|key|json|txt|py|sh)\Z")
@@ -43,6 +44,9 @@ _CODE = re.compile(r"[*!@]*[A-Za-z_]\w*+(?:[?!]?(?:\.|::)[A-Za-z_]\w*+)*+[.:!?]?
 _TYPED_BY_HAND = re.compile(r"(?!(?:password|passwd|token|secret|key)\d\Z)[A-Za-z][a-z]*+\d[a-z\d]*+[!?]?")
 _HASH_OR_UUID = re.compile(r"[\da-f]{40}|[\da-f]{64}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 _DIGIT = re.compile(r"\d")
+_NETRC = re.compile(r"(?:\A|\s)login \S+ \Z")
+_PROSE = re.compile(r"(?:option|flag|argument|switch|parameter)s?\b|\w+ [a-z]+ [a-z]+ ")
+_NAMES_A_SECRET = re.compile(r"Key|Token|Secret|_(?:key|token|secret)")
 _OPTION = re.compile(r"\s--?[A-Za-z]")
 
 
@@ -51,7 +55,11 @@ def named_secrets(text: str) -> Iterator[Range]:
     small = text.encode("ascii", "replace").lower()
     done = 0
     for match in _NAMED.finditer(small):
-        if match.end() > done and (value := (_QUOTED if match["quote"] else _BARE).match(text, match.end())):
+        if match.end() <= done or (
+            match["link"] == b" " and not _SPACED.search(small, match.start() - 64, match.start())
+        ):
+            continue
+        if value := (_QUOTED if match["quote"] else _BARE).match(text, match.end()):
             if _is_secret(text, match, value):
                 yield from _inert_parts(text, *value.span())
                 done = value.end()
@@ -68,18 +76,22 @@ def named_secrets(text: str) -> Iterator[Range]:
 
 def _is_secret(text: str, match: re.Match[bytes], found: re.Match[str]) -> bool:
     value, link, word = found[0][:256], match["link"], match["word"]
+    if len(value) < (4 if word.startswith(b"p") else 8):
+        return False
     lead = text[max(0, match.start() - 80) : match.end("word")].rpartition("\n")[2]
     name = lead[len(lead) - len(_NAME_BACKWARDS.findall(lead[::-1])[0]) :]
     lead = lead.removesuffix(name)
     option = name.startswith("--")
-    if link == b" " and not (option or lead.endswith("ENV ") or " login " in f" {lead}"):
+    if link == b" " and not (option or lead.endswith("ENV ") or _NETRC.search(lead)):
         return False
     if link.endswith((b"= ", b"=\t")) and len(link) == 2:  # to a shell, what follows `NAME= ` is a command
         return _is_generated(value) and len(value) >= 20 and "/" not in value
     after = text[found.end() : found.end() + 2]
-    if len(value) < 4 or _PLACEHOLDER.fullmatch(value) or _PATH.search(value) or (link == b">" and after != "</"):
+    if _PLACEHOLDER.fullmatch(value) or _PATH.search(value) or (link == b">" and after != "</"):
         return False
     if not match["quote"] and after.startswith(("(", "[")):
+        return False
+    if link == b" " and value.isalpha() and value.islower() and _PROSE.match(text, found.start()):
         return False
     if match["scheme"]:
         return len(value) >= 8 and not (value.isalpha() and value[1:].islower())
@@ -88,6 +100,8 @@ def _is_secret(text: str, match: re.Match[bytes], found: re.Match[str]) -> bool:
     # Where no program text can stand: in quotes, in an environment variable, an option, a query or an element.
     literal = bool(match["quote"]) or option or link in b" >" or (link == b"=" and _is_setting(name, lead))
     code = not literal and _CODE.fullmatch(value) is not None
+    if code and _NAMES_A_SECRET.search(value):
+        return False
     if word.startswith((b"pass", b"pwd")) and _names_password(name):
         if match["quote"]:
             return not after.startswith(" ") or not value.rstrip(":.,").isalpha()
@@ -95,6 +109,8 @@ def _is_secret(text: str, match: re.Match[bytes], found: re.Match[str]) -> bool:
             return True
         return link in (b": ", b"=") and after[:1] in "\r\n" and value.isalpha() and value.islower() and len(value) > 5
     if word.startswith((b"secret", b"token", b"cred", b"auth")) or _SECRET_KEY.search(name.lower()):
+        if word.startswith(b"auth") or (link == b":" and not match["quote"]):  # "auth=oauth2", "arn:secret:db-1"
+            return _is_generated(value)
         if code:
             return _is_generated(value) or (len(value) >= 8 and _TYPED_BY_HAND.fullmatch(value) is not None)
         if len(value) >= 8 and (option or (link == b"=" and name.isupper())):

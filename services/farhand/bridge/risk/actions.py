@@ -21,7 +21,7 @@ _UNREADABLE = (
     findings.ELSEWHERE,
     findings.REWIRES,
 )
-_NAMES_FARHAND = re.compile(r"(?<![\w/.-])farhand(?:_bus|_deploy|_schemas)?(?![\w/-])|bin/farhand\b")
+_NAMES_FARHAND = re.compile(r"(?<![\w/.-])(?<!cd )farhand(?:_bus|_deploy|_schemas)?(?![\w/-])|bin/farhand\b")
 _NAMES_SUDO = re.compile(r"(?<![\w/.-])(?:sudo|doas|pkexec)\s")
 _REMOVES_FILE = re.compile(r"^\+\+\+ /dev/null\b|^deleted file mode ", re.MULTILINE)
 
@@ -71,8 +71,8 @@ def _examined(action: Action, detail: str, folder: Path, protected: Sequence[Pat
         found.add(findings.DELETES)
     if action.kind == "edit" and not action.paths:
         found.add(findings.UNKNOWN_TARGET)
-    if action.kind != "edit":  # an edit's text may speak of anything; a tool's input is what it acts on
-        found.desk_only = action.kind != "delete" and found.places.is_mentioned(f"{action.title} {detail}")
+    if action.kind in ("tool", "fetch") or not action.paths:  # its input is all that says what it acts on
+        found.desk_only = found.places.is_mentioned(f"{action.title} {detail}")
     for written in action.paths:
         _path(action, written, found)
     return found

@@ -99,13 +99,14 @@ def _tar(call: Call) -> None:
         call.harms(findings.COMPUTED)
     if options.has("--remove-files --delete --recursive-unlink"):
         call.harms(findings.DELETES)
-    call.descends(*options.values("-C --directory"))
     if options.has("-x --extract --get"):
         call.writes(*(options.values("-C --directory") or ["."]))
         if options.has("-P --absolute-names"):
             call.harms(findings.UNKNOWN_TARGET)
     elif options.has("-c -r -u -A --create --append --update"):
         call.writes(*options.values("-f --file"))
+        for folder in options.values("-C --directory"):
+            call.moves_to(folder)
 
 
 def _zip(call: Call) -> None:

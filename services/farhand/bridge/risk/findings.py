@@ -59,6 +59,8 @@ class Findings:
         self.desk_only = False
         self.grantable = True
         """False once anything is seen that no grant may cover."""
+        self.replaced: set[str] = set()
+        """The files that it fills afresh."""
         self.commands: list[tuple[list[str], str]] = []
         """Each simple command's words, and the prefix that could be granted for it."""
 
@@ -75,8 +77,10 @@ class Findings:
             self.add(UNKNOWN_TARGET)
         elif not self.places.is_inside(path):
             self.add(OUTSIDE)
-        elif replaces and self.places.has_content(path):
-            self.add(OVERWRITES)
+        elif replaces:
+            self.replaced.add(path)
+            if self.places.has_content(path):
+                self.add(OVERWRITES)
 
     def risk(self, reason: str, verb: str = "run", grant: str = "") -> Risk:
         """`reason`, `verb` and `grant` hold if nothing destructive was found."""

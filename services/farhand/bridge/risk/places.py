@@ -11,6 +11,7 @@ UNKNOWN = "\0"
 
 _MOST_ENTRIES = 50_000
 _GLOB = re.compile(r"[*?\[]")
+_BRACKET = re.compile(r"\[[!^]?\]?(?:\[:\w+:\]|[^\]])*+\]")
 _STREAM = re.compile(r"/dev/(?:null|stdout|stderr|tty|fd/[12])")
 _SETTINGS = {
     ".git", ".gitconfig", ".gitattributes", ".gitmodules", ".githooks", ".husky", ".pre-commit-config.yaml",
@@ -60,7 +61,7 @@ class Places:
         if part.startswith("."):
             names.append("..")  # older shells match it
         # A bracket can hold classes and negations that only a shell knows, so it stands for any character.
-        pattern = re.sub(r"\[.*\]", "*", part[:256])
+        pattern = _BRACKET.sub("?", part[:256])
         for name in names:
             if fnmatchcase(name, pattern) and (part.startswith(".") or not name.startswith(".")):
                 yield os.path.join(folder, name)
@@ -72,7 +73,10 @@ class Places:
         return _STREAM.fullmatch(path) is not None
 
     def has_content(self, path: str) -> bool:
-        return os.path.isfile(path) and os.path.getsize(path) > 0
+        try:
+            return os.path.isfile(path) and os.path.getsize(path) > 0
+        except OSError:  # it went in between
+            return False
 
     def is_settings(self, path: str) -> bool:
         return not _SETTINGS.isdisjoint(path.removeprefix(self.folder).lower().split("/"))
@@ -87,6 +91,8 @@ class Places:
     def is_mentioned(self, text: str) -> bool:
         """Whether text that cannot be read as paths, such as a program, spells out a way to Farhand's own files."""
         text = text.lower()
+        if not self.is_own(self.folder, with_contents=True):  # the project may have the same name as the home
+            text = re.sub(rf"{re.escape(self.folder.lower())}(?![\w.-]|/\.\.)", ".", text)
         homes = [home.lower().removeprefix(self.user_home.lower()) for home in self.own_homes]
         tails = ["/".join(own.split("/")[-2:]) for own in self._own]
         return (

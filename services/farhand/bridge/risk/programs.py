@@ -35,7 +35,7 @@ _RULES: dict[str, Callable[[Call], None]] = {
 _KEYWORDS = names("if then else elif fi do done case esac while until for select function coproc { } ! [[ ]]")
 """One of these as a command's name means that the parser lost its way."""
 _SYSTEM_FOLDERS = ("", "/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
-_OWN_PROGRAM = re.compile(r"farhand(?:[._-](?:bus|deploy|schemas|cli)\b.*|\..*|[@=].*)?")
+_OWN_PROGRAM = re.compile(r"farhand(?:[._-](?:bus|deploy|schemas|cli)\b.*|\.(?!sh\Z|py\Z).*|[@=].*)?")
 _OWN_MODULE = re.compile(r"-packages/farhand|/farhand/cli/")
 _WORTH_A_LOOK = names("rm sudo git sh bash zsh pip npm")
 _DISPLAYABLE = re.compile(r"[\w./:@+-]{1,60}", re.ASCII)
@@ -49,10 +49,9 @@ def judge(words: list[str], call: Call) -> None:
     found, program = call.found, words[0]
     # A project's own `./ls` is not the system's.
     trusted = os.path.dirname(program) in _SYSTEM_FOLDERS
-    found.desk_only |= bool(
-        _OWN_PROGRAM.fullmatch(call.name) or (any(map(_OWN_MODULE.search, words[:2])) and call.name == "python")
-    )
-    found.desk_only |= any(found.places.is_own(cwd) for cwd in call.cwds)
+    found.desk_only |= _runs_farhand(call) or any(found.places.is_own(cwd) for cwd in call.cwds)
+    if found.network and any(path in found.replaced for word in _scripts(program, call) for path in call.paths(word)):
+        call.harms(findings.RUNS_DOWNLOAD)
     if program != "[" and re.search(rf"[{UNKNOWN}*?\[{{]|^=", program):
         call.harms(findings.COMPUTED)
     elif program in _KEYWORDS:
@@ -70,19 +69,32 @@ def judge(words: list[str], call: Call) -> None:
     found.commands.append((words, " ".join(prefix) if grantable else ""))
 
 
-def names_path(word: str, call: Call) -> None:
+def names_path(word: str, call: Call, *, program: bool) -> None:
     """Any word may be a path, or end in one, whatever program it is given to."""
     found, places = call.found, call.found.places
+    if "**/" in word:  # zsh looks at every depth
+        call.descends(word.partition("**/")[0] or ".")
     for start in (0, *(match.end() for match in _PATH_IN_WORD.finditer(word[:256]))):
         tail = word[start:]
         if start and tail.startswith("~/"):
             tail = places.user_home + tail[1:]
         for path in call.paths(tail.replace(UNKNOWN, "*") if tail.strip(UNKNOWN) else UNKNOWN):
-            if path is not None:
+            if path is None:
+                found.grantable = False
+            else:
                 found.desk_only |= places.is_own(path)
                 # Programs lie outside by nature, and so does the interpreter that a virtual environment links to.
-                at_home = places.is_inside(path) or os.path.basename(os.path.dirname(tail)) == "bin"
+                at_home = program or places.is_inside(path)
                 found.grantable &= at_home and not places.is_settings(path) and not places.is_settings(tail)
+
+
+def _runs_farhand(call: Call) -> bool:
+    own_module = call.name == "python" and any(map(_OWN_MODULE.search, call.args[:2]))
+    return own_module or _OWN_PROGRAM.fullmatch(call.name) is not None
+
+
+def _scripts(program: str, call: Call) -> list[str]:
+    return [program, *Options(call.args).operands[:1]] if call.name in interpreters.RULES else [program]
 
 
 def _reaches_below(call: Call) -> bool:
@@ -95,6 +107,8 @@ def _reaches_below(call: Call) -> bool:
 def _unknown(call: Call) -> None:
     """It may be a wrapper that no table lists, so a command among its arguments is judged too."""
     tools.any_tool(call)
+    if call.name in tools.TAKES_NO_COMMAND:
+        return
     for position, word in enumerate(call.args[:-1]):
         if word in _WORTH_A_LOOK or (word == "farhand" and not position and call.args[1].isalpha()):
             call.runs(call.args[position:])

@@ -69,7 +69,7 @@ class _Walk:
         if len(text) > LONGEST:
             raise _TooBig
         if UNKNOWN in text and self._depth:
-            self.found.add(findings.COMPUTED)
+            self.found.add(findings.PIPED_CODE if text == UNKNOWN and self.found.network else findings.COMPUTED)
             text = text.replace(UNKNOWN, "${_}")
         if _EVALUATED_LATER.search(text):
             self.found.add(findings.COMPUTED)
@@ -111,7 +111,8 @@ class _Walk:
 
     def _by_kind(self, node: "Node", cwds: Folders, redirects: Sequence["Node"]) -> _Outcome:
         # The parser hangs the redirections of `a && b > f` on the whole list. They are the last command's.
-        kind, parts = node.type, [child for child in node.named_children if child.type != "comment"]
+        kind = node.type
+        parts = node.children if kind == "command" else [part for part in node.named_children if part.type != "comment"]
         if kind == "redirected_statement" and parts[0].type in _STATEMENTS:
             return self._statement(parts[0], cwds, [*parts[1:], *redirects])
         if kind in ("command", "redirected_statement", "file_redirect"):
@@ -307,7 +308,7 @@ class _Walk:
                 these = expanded(parts, self._guessed | known)
                 self.found.desk_only |= self.found.places.is_mentioned("".join(map(text_of, parts))[:4096])
             for word in these:
-                names_path(word, call)
+                names_path(word, call, program=parts[0].type == "command_name")
         return words
 
     def _substitutions(self, nodes: Sequence["Node"], cwds: Folders) -> None:

@@ -13,8 +13,12 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 _BLANK = re.compile(rb"(?:[ \t\n]|\\\n)*")
 _ESCAPED = re.compile(rb"\\.", re.DOTALL)
 _SUBSTITUTION = re.compile(rb"`|\$[(\[]|\$\{[\s|]")
+_LONE_DASH = re.compile(rb" -(?= +[<>])")
+_C_STRING = re.compile(rb"\$'(?:[^'\\]|\\.)*+'", re.DOTALL)
 _HOLDS_TEXT = ("string", "heredoc_body")
-_LITERAL = ("raw_string", "ansi_c_string")
+_ENDS_WORD = re.compile(rb"[\s;&|<>'\"]")
+_ONE_WORD = ("variable_assignment", "concatenation", "simple_expansion", "translated_string")
+_ONE_LINE = ("command", "file_redirect", "herestring_redirect", "declaration_command", "unset_command")
 
 
 @cache
@@ -28,7 +32,8 @@ def _parser() -> "Parser":
 def parsed(script: str) -> "Node | None":
     if _CONTROL.search(script):
         return None
-    source = script.encode() + b"\n"
+    # The parser loses the dash of `git commit -F - <<END`. Escaped, it is the same word to a shell.
+    source = _LONE_DASH.sub(rb" \\-", script.encode()) + b"\n"
     root = _parser().parse(source).root_node
     return root if not root.has_error and _is_faithful(root, source) else None
 
@@ -38,37 +43,55 @@ def has_quoted_delimiter(heredoc: "Node") -> bool:
 
 
 def _is_faithful(root: "Node", source: bytes) -> bool:
-    if not _BLANK.fullmatch(source, 0, root.start_byte) or not _BLANK.fullmatch(source, root.end_byte):
-        return False
-    nodes = [root]
-    while nodes:
-        node = nodes.pop()
-        kind, children = node.type, node.children
-        if kind == "heredoc_redirect":
-            if not _ends_where_a_shell_would(node, source):
-                return False
-            if has_quoted_delimiter(node):
-                children = [child for child in children if child.type != "heredoc_body"]
-        elif kind == "comment":
-            before = source[max(0, node.start_byte - 2) : node.start_byte]
-            if before[-1:] not in b" \t\n;&|(" or before.startswith(b"\\"):
-                return False
-        elif kind in _HOLDS_TEXT:
+    nodes = [(root, root.type)]
+    for node, parent in nodes:
+        children = node.children
+        if node.type == "heredoc_redirect" and has_quoted_delimiter(node):
+            nodes += ((child, node.type) for child in children if child.type != "heredoc_body")
+        elif node.type in _HOLDS_TEXT:
             children = [child for child in children if child.child_count]
-            if any(_hides_substitution(gap) for gap in _gaps(node, children, source)):
-                return False
-        elif children:
-            gaps = _gaps(node, children, source)
-            if not all(_BLANK.fullmatch(gap) for gap in gaps):
-                return False
-            if kind in ("command", "file_redirect") and any(b"\n" in gap.replace(b"\\\n", b"") for gap in gaps):
-                return False
-        elif node.is_named and kind not in _LITERAL and node is not root:
-            text = source[node.start_byte : node.end_byte]
-            if _hides_substitution(text) or (kind == "word" and b"\n" in text.replace(b"\\\n", b"")):
-                return False
-        nodes += children
-    return True
+            nodes += ((child, node.type) for child in children)
+        else:
+            nodes += ((child, parent if node.type == "concatenation" else node.type) for child in children)
+        if not _reads_as_a_shell_would(node, parent, _gaps(node, children, source), source):
+            return False
+    return _BLANK.fullmatch(source[: root.start_byte] + source[root.end_byte :]) is not None
+
+
+def _reads_as_a_shell_would(node: "Node", parent: str, gaps: list[bytes], source: bytes) -> bool:
+    """`gaps` is the node's text that belongs to none of its children."""
+    kind = node.type
+    if kind == "ansi_c_string":
+        return _C_STRING.fullmatch(gaps[0]) is not None
+    if kind == "comment":
+        before = source[max(0, node.start_byte - 2) : node.start_byte]
+        return before[-1:] in b" \t\n;&|(" and not before.startswith(b"\\")
+    if kind in _HOLDS_TEXT:
+        return not any(map(_hides_substitution, gaps))
+    if kind in ("raw_string", "program") and not node.child_count:
+        return True
+    if not node.is_named:
+        return kind != "``" and (gaps[0].isspace() or b"\n" not in gaps[0])
+    if not node.child_count:
+        free_text = parent in ("expansion", "heredoc_redirect") or (parent, kind) == ("binary_expression", "regex")
+        return not _hides_substitution(gaps[0]) and (free_text or not _ENDS_WORD.search(_ESCAPED.sub(b"_", gaps[0])))
+    if kind in _ONE_WORD and parent in _HOLDS_TEXT:
+        return True
+    if kind == "heredoc_redirect" and not _ends_where_a_shell_would(node, source):
+        return False
+    if kind == "test_command" and node.children[0].type == "[" and _has_operator(node):
+        return False
+    between = b"".join(gaps).replace(b"\\\n", b"")
+    return not between.strip(b"" if kind in _ONE_WORD else b" \t" if kind in _ONE_LINE else b" \t\n")
+
+
+def _has_operator(test: "Node") -> bool:
+    """`[` is a plain command, so in `[ a > b ]` a shell sees a redirection."""
+    nodes = list(test.children)
+    for node in nodes:
+        if node.type.endswith("_expression"):
+            nodes += node.children
+    return b"\n" in (test.text or b"") or any(re.search("[<>|&;]|regex|extglob", node.type) for node in nodes)
 
 
 def _gaps(node: "Node", children: "list[Node]", source: bytes) -> list[bytes]:

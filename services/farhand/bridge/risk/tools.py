@@ -82,13 +82,14 @@ _VALUED = (
 )
 _GROUPS = names("pip tool python self global env workspace workspaces pub package component toolchain profile plugin")
 """Subcommands that only lead to another."""
+_MANY_TARGETS = names("make gmake mvn mvnw gradle gradlew rake")
 _NETWORK = names("view info search audit outdated download fetch login whoami ping lock index")
 _OUTPUT = (
     "-o --output --out --outfile --out-file --outdir --outDir --out-dir --output-dir --target-dir --junitxml --basetemp"
 )
 _REWRITERS = names("black isort ruff prettier eslint gofmt rustfmt clang-format autopep8 biome yq")
 _REWRITING = "-w -i --write --fix --in-place"
-_TAKES_NO_COMMAND = names("pytest mypy pyright tsc jest vitest mocha flake8 pylint unittest")
+TAKES_NO_COMMAND = names("pytest mypy pyright tsc jest vitest mocha flake8 pylint unittest man info help tldr whatis")
 
 
 def any_tool(call: Call) -> None:
@@ -99,7 +100,7 @@ def any_tool(call: Call) -> None:
         options.has(_REWRITING) or call.name in ("black", "isort") or "format" in call.args
     ):
         call.writes(*options.operands)
-    elif call.name not in _TAKES_NO_COMMAND | _REWRITERS and (harm := _harm_of(call.args[:1])):
+    elif call.name not in TAKES_NO_COMMAND | _REWRITERS and (harm := _harm_of(call.args[:1])):
         call.harms(harm)
     if options.has(_INSTALLS_BY_OPTION.get(call.name, "")) and "-q" not in dict(options.given):
         call.harms(findings.INSTALLS)
@@ -147,9 +148,10 @@ def _package(call: Call, words: list[str], subcommand: str) -> None:
 def _subcommand(call: Call, front: Options, subcommand: str) -> None:
     name = call.name
     operands = Options(front.operands[: (*front.operands, "--").index("--")], _VALUED).operands
+    leading = operands[: 3 if name in _REMOTE or subcommand in _GROUPS or name == "service" else 1]
     # An option that the table does not know may have taken the first operand as its value.
-    depth = 3 if name in _REMOTE or subcommand in _GROUPS else 2 if front.given or name == "service" else 1
-    leading = operands if name in ("make", "gmake", "mvn", "mvnw", "gradle", "gradlew", "rake") else operands[:depth]
+    if name in _MANY_TARGETS or any(option not in _VALUED.split() for option, _ in front.given):
+        leading = operands
     if name in ("docker", "podman") and subcommand in ("run", "exec"):
         call.harms(findings.ELSEWHERE)
     elif any(word.startswith(UNKNOWN) for word in operands[:1]):
@@ -165,7 +167,7 @@ def _subcommand(call: Call, front: Options, subcommand: str) -> None:
         subcommand == "eval" or options.has("--eval") or (front.has("-e -p") and name == "bun")
     ):
         call.harms(findings.INLINE_CODE)
-    if "DELETE" in options.values("-X --method"):
+    if "DELETE" in options.values("-X --method") or ("down" in leading and options.has("-v --volumes")):
         call.harms(findings.REMOVES)
     if subcommand == "config" and not {"set", "delete", "unset"}.isdisjoint(operands):
         call.harms(findings.OUTSIDE)
@@ -177,7 +179,7 @@ def _subcommand(call: Call, front: Options, subcommand: str) -> None:
     words = 2 if subcommand in ("run", "run-script", "task") and name not in ("cargo", "go", "dotnet") else 1
     words += subcommand in _GROUPS
     if len(call.args) >= words and not any(arg.startswith("-") for arg in call.args[:words]):
-        call.prefix = 1 + words if name not in ("make", "gmake") or len(operands) == 1 else 0
+        call.prefix = 1 + words if name not in _MANY_TARGETS or len(operands) == 1 else 0
 
 
 def _installs_unasked(call: Call, operands: list[str]) -> bool:

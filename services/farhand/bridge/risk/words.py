@@ -29,7 +29,7 @@ def text_of(node: "Node") -> str:
 
 def expanded(parts: Sequence["Node"], variables: Mapping[str, str]) -> list[str]:
     """The words that come of one word as it was written, which the parser may have given in several parts."""
-    words, done = ["".join(_value(part, variables) for part in parts)], list[str]()
+    words, done = [_joined(parts, variables)], list[str]()
     while words:
         word = words.pop()
         if len(words) + len(done) > _MOST_WORDS:
@@ -58,13 +58,20 @@ def _home(tilde: str, variables: Mapping[str, str]) -> str:
     return UNKNOWN if home == tilde else home
 
 
+def _joined(parts: Sequence["Node"], variables: Mapping[str, str]) -> str:
+    """A dollar that the parser left by itself is the mark of a translated string, or an expansion that it missed."""
+    values = [_value(part, variables) for part in parts]
+    for position, following in enumerate(parts[1:]):
+        if parts[position].type == "$":
+            values[position] = "" if following.type == "string" else _MAY_SPLIT
+    return "".join(values)
+
+
 def _value(node: "Node", variables: Mapping[str, str], *, quoted: bool = False) -> str:
     text = text_of(node)
     match node.type:
         case "concatenation" | "command_name" | "translated_string" | "variable_assignment":
-            return "".join(_value(child, variables) for child in node.children).removeprefix(
-                "$" * text.startswith('$"')
-            )
+            return _joined(node.children, variables)
         case "raw_string":
             return text[1:-1].translate(_HIDE)
         case "ansi_c_string":
