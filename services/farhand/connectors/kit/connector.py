@@ -1,0 +1,131 @@
+"""A connector's life: its token, its state in `farhand status`, and how it ends.
+
+It trusts the gate file and what policy has cleared. It trusts nothing that the platform sends.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from farhand.connectors.kit.intake import Intake
+from farhand.connectors.kit.ledger import MIGRATIONS
+from farhand.connectors.kit.outbox import Outbox
+from farhand.connectors.kit.platform import BadToken, Listener, Platform
+from farhand.secrets import tokens
+from farhand_bus.errors import FarhandError
+from farhand_bus.service import Service
+from farhand_schemas.events import Activity
+from farhand_schemas.gate import CLOSED
+from farhand_schemas.ids import derived_id, new_id
+from farhand_schemas.outbound import Connected
+
+LAST_LINE = "Farhand is paused: air-gap is on."
+LAST_LINE_SECONDS = 0.6
+log = logging.getLogger("connector")
+
+
+class Connector:
+    def __init__(self, name: str) -> None:
+        self.service = Service(name, MIGRATIONS)
+        self.intake = Intake(self.service)
+        self.fingerprint = self.bot = ""
+        self._outbox = Outbox(self.service, self.spawn)
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._was_open = self._leaving = self._failing = self._has_connected = False
+        self._state = ""
+        self._noticed: set[str] = set()
+
+    def run(self, build: Callable[["Connector", str], tuple[Platform, Listener]]) -> NoReturn:
+        """`build` gets the token, and makes no request."""
+
+        async def start() -> None:
+            self._was_open = self.may_connect()
+            self.spawn(self._serve(build))
+
+        self.service.on_refresh(self._refresh)
+        self.service.run(start)
+
+    async def _serve(self, build: Callable[["Connector", str], tuple[Platform, Listener]]) -> None:
+        home, name = self.service.home, self.service.name
+        self.report("connecting")
+        if record := tokens.stored(home, name):
+            self.fingerprint, self.bot = record.fingerprint.digest, record.bot
+        platform, listener = build(self, await asyncio.to_thread(tokens.load, home, name))
+        self.spawn(self._outbox.open(platform))
+        await listener.listen()
+
+    # For a listener
+
+    def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[None]:
+        """Run work that uses the network. It is cancelled when the gate closes."""
+        task = self.service.spawn(self._guard(work))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        task.add_done_callback(lambda _: work.close())  # in case it was cancelled before it began
+        if self._leaving:
+            task.cancel()
+        return task
+
+    def may_connect(self) -> bool:
+        """Ask before each request. Once the answer is no, the connector is on its way out."""
+        gate = self.service.gate()
+        if not gate.connects and not self._leaving:
+            self._leaving = True
+            for task in self._tasks:
+                task.cancel()
+            gapped = self._was_open and gate.enabled and gate.airgap and gate is not CLOSED
+            self.service.spawn(self._leave(gate.revoked if gapped else None))
+        return not self._leaving
+
+    def connected(self) -> None:
+        """The platform has shown that messages get through."""
+        if self.report(f"connected as @{self.bot}"):
+            self._outbox.resume()
+        if not self._has_connected:
+            self._has_connected = True
+            self.service.publish(Connected(), id=new_id(10))
+
+    def report(self, state: str) -> bool:
+        """Whether the state has changed."""
+        changed, self._state = state != self._state, state
+        if changed:
+            log.info("%s", state)
+            self.service.report(state)
+        return changed
+
+    def explain(self, problem: str) -> None:
+        """Show a problem that only the owner can fix, and tell the desk once."""
+        self.report(problem)
+        if problem not in self._noticed:
+            self._noticed.add(problem)
+            self.service.spawn(self._notice(problem))
+
+    # Ending
+
+    def _refresh(self) -> None:
+        if self.may_connect():
+            self._outbox.wake()
+
+    async def _guard(self, work: Coroutine[Any, Any, Any]) -> None:
+        try:
+            await work
+        except (BadToken, FarhandError) as error:
+            if not self._failing:
+                self._failing = True
+                self.report(str(error))
+                await self._notice(str(error))
+                self.service.exit_failed(str(error))
+
+    async def _notice(self, problem: str) -> None:
+        # The journal drops a repeated id, so restarts do not repeat the notice within a day.
+        id = derived_id(self.service.name, self.fingerprint, problem, time.time() // 86400)
+        await self.service.publish(Activity("connector", problem, notice=True), id=id)
+
+    async def _leave(self, revoked: frozenset[str] | None) -> None:
+        if revoked is not None:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._outbox.say_last(LAST_LINE, revoked), LAST_LINE_SECONDS)
+        self.service.exit_idle()

@@ -1,0 +1,186 @@
+"""What a connector stores: the views that wait, the message in each slot, and the chats it has written to."""
+
+import sqlite3
+import time
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from farhand_bus import files
+from farhand_bus.home import Home
+from farhand_bus.store import Origin, Transaction
+from farhand_schemas.outbound import Cleared, File, Receipt, Route
+
+MIGRATIONS = (
+    """
+    CREATE TABLE views (
+        n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, chat TEXT NOT NULL,
+        route BLOB NOT NULL, files BLOB NOT NULL, trace TEXT NOT NULL, cause TEXT NOT NULL, epoch INTEGER,
+        piece INTEGER NOT NULL DEFAULT 0, sending INTEGER NOT NULL, doubts INTEGER NOT NULL DEFAULT 0,
+        plain INTEGER NOT NULL DEFAULT 0, trouble TEXT NOT NULL DEFAULT '', cleared BLOB NOT NULL
+    );
+    CREATE TABLE slots (
+        chat TEXT, slot TEXT, revision INTEGER NOT NULL DEFAULT 0, message TEXT NOT NULL DEFAULT '',
+        parts INTEGER NOT NULL DEFAULT 0, buttons INTEGER NOT NULL DEFAULT 0, used REAL NOT NULL,
+        PRIMARY KEY (chat, slot)
+    ) WITHOUT ROWID;
+    CREATE TABLE chats (
+        chat TEXT PRIMARY KEY, account TEXT NOT NULL DEFAULT '', banned_until REAL NOT NULL DEFAULT 0
+    ) WITHOUT ROWID;
+    """,
+)
+SLOT_SECONDS = 30 * 86400
+SLOTS_WITH_BUTTONS = 5000
+
+
+class Waiting(Struct, frozen=True):
+    """A view, and how far it has got. Its pieces are its files and the parts of its text."""
+
+    n: int
+    route: Route
+    files: list[File]
+    origin: Origin
+    epoch: int | None
+    """None while policy judges it again."""
+    piece: int
+    sending: bool
+    """The piece may be on its way, so a crash now leaves its fate unknown."""
+    doubts: int
+    """Attempts at the piece whose fate is unknown."""
+    plain: bool
+    """The piece was refused with its styles."""
+    trouble: str
+    """Why an earlier piece did not arrive."""
+
+
+class Slot(Struct, frozen=True):
+    revision: int = 0
+    message: str = ""
+    """The last part's id. Empty: not posted."""
+    parts: int = 0
+
+
+class Ledger:
+    """Whatever writes is called inside one of the service's transactions."""
+
+    def __init__(self, home: Home, db: sqlite3.Connection) -> None:
+        self._home, self._db = home, db
+        self._route, self._files = msgspec.json.Decoder(Route), msgspec.json.Decoder(list[File])
+
+    def recover(self, tx: Transaction, identity: str) -> None:
+        self._db.execute("UPDATE views SET doubts = doubts + 1, sending = 0 WHERE sending")
+        if tx.get("identity") != identity:
+            tx.set("identity", identity)
+            self._db.execute("DELETE FROM slots")
+            self._db.execute("DELETE FROM chats")
+
+    def prune(self) -> None:
+        """A slot that still shows buttons is kept much longer, since a card never ages out."""
+        self._db.execute("DELETE FROM slots WHERE used < ? AND NOT buttons", (time.time() - SLOT_SECONDS,))
+        self._db.execute(
+            "DELETE FROM slots WHERE used < (SELECT used FROM slots WHERE buttons ORDER BY used DESC LIMIT ?, 1)",
+            (SLOTS_WITH_BUTTONS,),
+        )
+
+    # Views
+
+    def add(self, cleared: Cleared, origin: Origin, *, sending: bool) -> None:
+        route, encode = cleared.route, msgspec.json.encode
+        self._db.execute(
+            "INSERT OR IGNORE INTO views (id, chat, route, files, trace, cause, epoch, sending, cleared)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                *(route.id, route.chat.id, encode(route), encode(cleared.files)),
+                *(origin.trace, origin.cause, cleared.epoch, sending, encode(cleared)),
+            ),
+        )
+
+    def busy_chats(self) -> list[str]:
+        return [chat for (chat,) in self._db.execute("SELECT DISTINCT chat FROM views")]
+
+    def waiting(self, chat: str) -> list[Waiting]:
+        return self._select("chat", chat)
+
+    def find(self, id: str) -> Waiting | None:
+        return next(iter(self._select("id", id)), None)
+
+    def _select(self, column: Literal["chat", "id"], value: str) -> list[Waiting]:
+        rows = self._db.execute(
+            "SELECT n, route, files, trace, cause, epoch, piece, sending, doubts, plain, trouble"
+            f" FROM views WHERE {column} = ? ORDER BY n",
+            (value,),
+        )
+        return [
+            Waiting(n, self._route.decode(route), self._files.decode(attached), Origin(trace, cause), *progress)
+            for n, route, attached, trace, cause, *progress in rows
+        ]
+
+    def cleared(self, view: Waiting) -> Cleared:
+        (stored,) = self._db.execute("SELECT cleared FROM views WHERE n = ?", (view.n,)).fetchone()
+        return msgspec.json.decode(stored, type=Cleared)
+
+    def update(self, view: Waiting, **columns: Any) -> None:
+        names = ", ".join(f"{name} = ?" for name in columns)
+        self._db.execute(f"UPDATE views SET {names} WHERE n = ?", (*columns.values(), view.n))
+
+    def remove(self, tx: Transaction, view: Waiting) -> None:
+        self._db.execute("DELETE FROM views WHERE n = ?", (view.n,))
+        if view.files:
+            tx.after(lambda: self._delete(view.files))
+
+    def finish(
+        self, tx: Transaction, view: Waiting, outcome: Literal["delivered", "undeliverable"], reason: str = ""
+    ) -> None:
+        self.remove(tx, view)
+        tx.emit(Receipt(view.route.id, outcome, reason), origin=view.origin, note=reason)
+        if view.route.slot:
+            self._db.execute(
+                "INSERT INTO slots (chat, slot, revision, used) VALUES (?, ?, ?, ?)"
+                " ON CONFLICT (chat, slot) DO UPDATE SET revision = max(revision, excluded.revision)",
+                (view.route.chat.id, view.route.slot, view.route.revision, time.time()),
+            )
+
+    def _delete(self, attached: list[File]) -> None:
+        for file in attached:
+            files.path(self._home, file.ref).unlink(missing_ok=True)
+
+    # Slots
+
+    def slot(self, route: Route) -> Slot:
+        row = self._db.execute(
+            "SELECT revision, message, parts FROM slots WHERE chat = ? AND slot = ?", (route.chat.id, route.slot)
+        ).fetchone()
+        return Slot(*row) if row else Slot()
+
+    def fill_slot(self, route: Route, message: str, *, parts: int, buttons: bool) -> None:
+        self._db.execute(
+            "REPLACE INTO slots VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (route.chat.id, route.slot, route.revision, message, parts, buttons, time.time()),
+        )
+
+    # Chats
+
+    def wrote_to(self, route: Route) -> None:
+        if not route.id.startswith("pair-"):  # a pairing code goes to someone who is not paired
+            self._db.execute(
+                "INSERT INTO chats (chat, account) VALUES (?, ?)"
+                " ON CONFLICT (chat) DO UPDATE SET account = excluded.account WHERE account != excluded.account",
+                (route.chat.id, route.account.key),
+            )
+
+    def correspondents(self) -> dict[str, str]:
+        """The key of the account in each chat that has been written to."""
+        return dict(self._db.execute("SELECT chat, account FROM chats WHERE account != ''"))
+
+    def banned_until(self, chat: str) -> float:
+        row = self._db.execute("SELECT banned_until FROM chats WHERE chat = ?", (chat,)).fetchone()
+        return float(row[0]) if row else 0.0
+
+    def ban(self, chat: str, until: float) -> None:
+        self._db.execute(
+            "INSERT INTO chats (chat, banned_until) VALUES (?, ?)"
+            " ON CONFLICT (chat) DO UPDATE SET banned_until = excluded.banned_until",
+            (chat, until),
+        )
+        self._db.execute("UPDATE views SET sending = 0 WHERE chat = ?", (chat,))

@@ -1,0 +1,40 @@
+"""Which of a chat's waiting views goes next, and which need never go."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from farhand.connectors.kit.ledger import Slot, Waiting
+from farhand_schemas.outbound import Route
+
+_RANK = {"control": 0, "normal": 1, "status": 2}
+
+
+def arrange(views: list[Waiting], slot_of: Callable[[Route], Slot]) -> tuple[Waiting | None, list[tuple[Waiting, str]]]:
+    """The next view, and the needless ones with the reason for each."""
+    ready = [view for view in views if not view.route.slot]
+    needless: list[tuple[Waiting, str]] = []
+    by_slot: defaultdict[str, list[Waiting]] = defaultdict(list)
+    for view in sorted(views, key=lambda view: view.route.revision):
+        if view.route.slot:
+            by_slot[view.route.slot].append(view)
+    for queue in by_slot.values():
+        slot = slot_of(queue[0].route)
+        for index, view in enumerate(queue):
+            if not (reason := _why_needless(view, queue[index + 1 :], slot)):
+                ready.append(view)
+                break
+            needless.append((view, reason))
+    return min(ready, key=lambda view: (not view.sending, _RANK[view.route.priority], view.n), default=None), needless
+
+
+def _why_needless(view: Waiting, later: list[Waiting], slot: Slot) -> str:
+    if view.piece:
+        return ""  # what has begun is finished, or the reader would be left with half of it
+    if view.route.revision < slot.revision:
+        return "superseded"
+    if not slot.message and any(each.route.edit_only for each in (view, *later)):
+        return "not needed: its message was never posted"
+    # A card's file holds what the card could not, so the card's next version must not arrive without it.
+    if later and (not view.files or any(each.files for each in later)):
+        return "superseded"
+    return ""

@@ -1,0 +1,128 @@
+"""Taking cleared views from the bus, and handing each to its chat's lane."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from farhand.connectors.kit.lane import Lane
+from farhand.connectors.kit.ledger import Ledger
+from farhand.connectors.kit.pacing import Backoff
+from farhand.connectors.kit.platform import Fault, Part, Platform, SlowDown, Unconfirmed, Unreached
+from farhand_bus.service import Service
+from farhand_bus.store import Transaction
+from farhand_schemas.outbound import Cleared, ClearedGlimpse, ClearedMenu, Rechecked, RichText
+
+log = logging.getLogger("outbox")
+Spawn = Callable[[Coroutine[Any, Any, Any]], asyncio.Task[Any]]
+
+
+class Outbox:
+    """Until `open`, it only stores."""
+
+    def __init__(self, service: Service, spawn: Spawn) -> None:
+        self._service, self._spawn = service, spawn
+        self._ledger = Ledger(service.home, service.store.db)
+        self._platform: Platform | None = None
+        self._sending = False
+        self._lanes: dict[str, Lane] = {}
+        self._menu: asyncio.Task[None] | None = None
+        self._opened = asyncio.Event()
+        service.on(Cleared, self._take)
+        service.on(Rechecked, self._take_verdict)
+        service.on(ClearedMenu, lambda tx, menu: tx.after(lambda: self._take_menu(menu)))
+        service.on_transient(ClearedGlimpse, self._take_glimpse)
+
+    async def open(self, platform: Platform) -> None:
+        self._platform = platform
+        await self._service.commit(lambda tx: self._ledger.recover(tx, platform.identity))
+        self._sending = True
+        self._opened.set()
+        for chat in self._ledger.busy_chats():
+            self._lane(chat)
+        while True:
+            await asyncio.sleep(60)  # not at the start, where it would delay the first answer
+            await self._service.commit(lambda tx: self._ledger.prune())
+            await asyncio.sleep(86400)
+
+    def resume(self) -> None:
+        """The platform can be reached again, so no lane need sit out its back-off."""
+        for lane in self._lanes.values():
+            lane.pace.reached()
+        self.wake()
+
+    def wake(self) -> None:
+        for lane in self._lanes.values():
+            lane.wake()
+
+    async def say_last(self, text: str, revoked: frozenset[str]) -> None:
+        """Send a fixed line to each paired person's direct chat, once, writing nothing to the disk."""
+        self._sending = False
+        if platform := self._platform:
+            chats = [
+                chat
+                for chat, account in self._ledger.correspondents().items()
+                if platform.is_direct(chat) and account not in revoked and not self._is_banned(chat)
+            ]
+            posts = [platform.post(chat, Part(RichText(text)), silent=False) for chat in chats]
+            await asyncio.gather(*posts, return_exceptions=True)
+
+    def _is_banned(self, chat: str) -> bool:
+        lane = self._lanes.get(chat)  # it knows of a wait that a full disk could not store
+        return (lane.pace.banned_until if lane else self._ledger.banned_until(chat)) > time.time()
+
+    def _lane(self, chat: str) -> Lane | None:
+        if self._sending and self._platform and chat not in self._lanes:
+            self._lanes[chat] = Lane(self._service, self._ledger, self._platform, chat)
+            self._spawn(self._lanes[chat].run())
+        return self._lanes.get(chat)
+
+    def _take(self, tx: Transaction, cleared: Cleared) -> None:
+        route, gate = cleared.route, self._service.gate()
+        lane = self._lane(route.chat.id)
+        # Marking the first piece now spares the lane a commit between the answer and the person who waits for it.
+        goes_at_once = (
+            lane is not None
+            and gate.connects
+            and gate.epoch == cleared.epoch
+            and not lane.pace.wait(route.priority)
+            and not self._ledger.waiting(route.chat.id)
+        )
+        self._ledger.add(cleared, tx.origin, sending=goes_at_once)
+        if lane:
+            lane.outdate_glimpse(route)
+            lane.wake()  # it runs only after this transaction has ended
+
+    def _take_verdict(self, tx: Transaction, verdict: Rechecked) -> None:
+        view = self._ledger.find(verdict.id)
+        if view is None or view.epoch is not None:
+            return
+        if verdict.epoch is None:
+            self._ledger.remove(tx, view)
+        else:
+            self._ledger.update(view, epoch=verdict.epoch)
+        self.wake()
+
+    def _take_glimpse(self, glimpse: ClearedGlimpse) -> None:
+        if lane := self._lane(glimpse.route.chat.id):
+            lane.show(glimpse)
+
+    def _take_menu(self, menu: ClearedMenu) -> None:
+        if self._menu:
+            self._menu.cancel()
+        self._menu = self._spawn(self._set_menu(menu))
+
+    async def _set_menu(self, menu: ClearedMenu) -> None:
+        """The menu is not stored, because every start asks for it again."""
+        await self._opened.wait()
+        backoff = Backoff(1, 300)
+        while self._platform and self._service.gate().connects:
+            try:
+                return await self._platform.set_menu(menu.commands)
+            except SlowDown as fault:
+                await asyncio.sleep(fault.seconds)
+            except (Unreached, Unconfirmed):
+                await asyncio.sleep(backoff.take())
+            except Fault as fault:
+                return log.warning("The menu was not set: %s", fault)
