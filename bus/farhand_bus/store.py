@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
+from farhand_bus.disk import locked
 from farhand_bus.errors import FarhandError
 from farhand_bus.home import Home
 from farhand_schemas import topics
@@ -45,9 +46,10 @@ def connect(path: Path, **migrations: Sequence[str]) -> sqlite3.Connection:
     path.touch(0o600)
     db = sqlite3.connect(path, isolation_level=None, timeout=10)
     db.row_factory = sqlite3.Row
-    db.executescript(
-        "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON; PRAGMA wal_autocheckpoint=256;"
-    )
+    if not path.stat().st_size:
+        with locked(path.parent / "create.lock"):  # SQLite does not wait for a rival while it changes this mode
+            db.execute("PRAGMA journal_mode=WAL")
+    db.executescript("PRAGMA synchronous=FULL; PRAGMA secure_delete=ON; PRAGMA wal_autocheckpoint=256;")
     wanted = {name: len(steps) for name, steps in migrations.items()}
     if _versions(db) == wanted:
         return db

@@ -59,7 +59,7 @@ class Admission:
         self, tx: Transaction, said: Message | Tap, account: Account | None, verdict: Verdict, now: float
     ) -> None:
         tx.emit(Refused(), note=f"refused: {verdict}")
-        if verdict not in (Verdict.RATE, Verdict.LOCKDOWN):
+        if verdict in (Verdict.GROUP, Verdict.REVOKED) or not accounts.find(tx.db, account):
             tx.emit(Erase())
         if verdict is Verdict.AIRGAP:
             activity.count_refusal(tx.db, "airgap_message")

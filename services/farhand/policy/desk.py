@@ -150,7 +150,7 @@ def revoke(home: Home, who: Account) -> None:
     if accounts.find(_store(home).db, who) is None:
         raise FarhandError(f"{who.key} is not paired. See `farhand pair list`.")
     _switch(home, "revoked", f"Revoked {who.key}", lambda old: replace(old, revoked=old.revoked | {who.key}))
-    with _changing(home) as tx:
+    with suppress(*STORAGE_ERRORS), _changing(home) as tx:  # the gate alone is enough, on a full disk
         accounts.remove(tx.db, who)
 
 
