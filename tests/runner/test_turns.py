@@ -112,7 +112,7 @@ async def test_noise_and_broken_characters_do_not_cost_the_answer(rig):
     [
         ("fail usage_limit", "usage_limit", "3pm"),
         ("error -32000 Authentication required", "not_signed_in", ""),
-        ("error -32603 You've hit your usage limit. Try again at 4:10 PM.", "usage_limit", "4:10 PM"),
+        ("error -32603 You've hit your usage limit. Try again at 4:10 PM.", "usage_limit", "at 4:10 PM"),
         ("error -32603 cannot open /home/ada/secret/notes.txt", "agent_error", ""),
         ("finish refusal", "refused", ""),
     ],

@@ -7,7 +7,9 @@ import shlex
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from farhand.runner import project
 from farhand.runner.text import shorten
 from farhand_schemas.runs import Action, LongText, Plan
 
@@ -27,6 +29,7 @@ class Diff(Struct, frozen=True):
 class Call(Struct):
     """All that an agent has said of one tool call."""
 
+    id: str = ""
     kind: str = "other"
     title: str = ""
     name: str = ""
@@ -60,7 +63,8 @@ class Call(Struct):
 
 
 def _diff(item: dict[str, Any]) -> Diff:
-    return Diff(str(item["path"]), item.get("oldText"), item.get("newText"))
+    deleted = (item.get("_meta") or {}).get("kind") == "delete"
+    return Diff(str(item["path"]), item.get("oldText"), None if deleted else item.get("newText"))
 
 
 def absolute(path: str, folder: str) -> str:
@@ -104,7 +108,9 @@ def _title(call: Call) -> str:
 def _input(call: Call) -> str:
     if call.input is not None:
         return json.dumps(call.input, indent=2, ensure_ascii=False)
-    return "\n".join([call.title, *call.texts, *("".join(unified(diff, diff.path)) for diff in call.diffs)])
+    return "\n".join(
+        [call.title, *call.texts, *call.locations, *("".join(unified(diff, diff.path)) for diff in call.diffs)]
+    )
 
 
 def _plain(kind: Literal["delete", "read", "fetch", "tool"], call: Call, paths: list[str], detail: str) -> Action:
@@ -112,7 +118,9 @@ def _plain(kind: Literal["delete", "read", "fetch", "tool"], call: Call, paths: 
 
 
 def _edit(call: Call, paths: list[str], folder: str) -> Action:
-    patches = [unified(diff, absolute(diff.path, folder).removeprefix(f"{folder}/")) for diff in call.diffs]
+    # Some agents show a file that they are about to overwrite as a new one.
+    diffs = [replace(diff, old=project.read(folder, diff.path)) if diff.old is None else diff for diff in call.diffs]
+    patches = [unified(diff, absolute(diff.path, folder).removeprefix(f"{folder}/")) for diff in diffs]
     marks = [line[0] for patch in patches for line in patch[2:]]
     return Action(
         kind="delete" if any(diff.new is None for diff in call.diffs) else "edit",

@@ -12,11 +12,11 @@ from farhand.runner.forms import Form
 from farhand.runner.ledger import Conversation
 from farhand.runner.needs import Subject
 from farhand.runner.process import Process
-from farhand.runner.profiles.profile import BRIEFING, Place, Profile
+from farhand.runner.profiles.profile import Place, Profile
 from farhand.runner.text import shorten
 from farhand.runner.transcript import Transcript
 from farhand.runner.wire import PROTOCOL_VERSION, Connection, Lines, RequestError
-from farhand_schemas.runs import Decision, Figures, Plan
+from farhand_schemas.runs import Action, Decision, Figures, Plan
 
 Json = dict[str, Any]
 _CANCELLED = {"outcome": {"outcome": "cancelled"}}
@@ -46,10 +46,10 @@ class Agent:
         self.heard_at = time.monotonic()
         self.denied = False
         """Something was denied in this turn."""
+        self._error: str | None = None
         self._turn: Listener | None = None
         self._connection: Connection | None = None
-        self._id = self._mode = self._mode_option = ""
-        self._briefed = profile.briefs_itself
+        self._id = self._mode = self._mode_option = self._preface = ""
         self._requests: dict[str, Callable[[Listener, Json], Awaitable[Json]]] = {
             "session/request_permission": self._permission,
             "elicitation/create": self._form,
@@ -62,7 +62,8 @@ class Agent:
         hello = await self._request("initialize", _HELLO)
         if hello.get("protocolVersion") != PROTOCOL_VERSION:
             raise Failed("agent_error", "The agent speaks a version of ACP that Farhand does not.")
-        setup = {"cwd": self.place.folder, "mcpServers": [], **({"_meta": launch.meta} if launch.meta else {})}
+        setup = {"cwd": self.place.folder, "mcpServers": [], **launch.setup}
+        self._preface = launch.preface
         if earlier and await self._resume(earlier, hello.get("agentCapabilities") or {}, setup):
             self.conversation = earlier
             return
@@ -115,19 +116,22 @@ class Agent:
     @property
     def _wanted_mode(self) -> str:
         assert self.conversation
-        return self.profile.plan_mode if self.place.plan else self.profile.ask_mode or self.conversation.first_mode
+        return self.profile.mode_for(self.place) or self.conversation.first_mode
 
     async def prompt(self, text: str, turn: Listener) -> str:
         """The reason why the agent stopped."""
         blocks = [text]
-        if not self._briefed and not text.startswith("/"):  # agents look for a command in the first block
-            blocks, self._briefed = [BRIEFING, text], True
-        self._turn, self.denied = turn, False
+        if not text.startswith("/"):  # agents look for a command in the first block
+            notes, self._preface = [self._preface, self.profile.plan_note if self.place.plan else ""], ""
+            blocks[:0] = filter(None, notes)
+        self._turn, self.denied, self._error = turn, False, None
         try:
             prompt = [{"type": "text", "text": block} for block in blocks]
             reply = await self._request("session/prompt", {"sessionId": self._id, "prompt": prompt})
         finally:
             self._turn = None
+        if self._error is not None:
+            raise failures.explain(0, self._error, None)
         return str(reply.get("stopReason"))
 
     async def cancel(self) -> None:
@@ -158,8 +162,10 @@ class Agent:
             if params["sessionId"] == self._id:
                 await self._update(params["update"])
         elif is_notification:
-            if self._turn and (failed := self.profile.hopeless(method, params)):
-                self._turn.fail(failed)
+            if self._turn and (retry := self.profile.retry_in(method, params)):
+                self._turn.transcript.step("Waiting for the model")
+                if failed := failures.hopeless(retry.attempt, retry.status, has_worked=self._turn.transcript.tools > 0):
+                    self._turn.fail(failed)
         elif method not in self._requests:
             raise RequestError.method_not_found(method)
         elif self._turn is None:
@@ -179,7 +185,9 @@ class Agent:
             return
         elif kind == "agent_message_chunk":
             text = str(update["content"].get("text", ""))
-            if mode := self.profile.mode_in(text):
+            if self._error is not None:
+                self._error += text
+            elif mode := self.profile.mode_in(text):
                 self._mode = mode
                 await self._undo_drift()
             else:
@@ -188,6 +196,8 @@ class Agent:
             turn.transcript.step("Thinking")
         elif kind in ("tool_call", "tool_call_update"):
             turn.transcript.call(update)
+        elif self.profile.error_follows(update):
+            self._error = self._error or ""
 
     def _note_state(self, state: Json) -> None:
         modes, models = state.get("modes") or {}, state.get("models") or {}
@@ -212,21 +222,24 @@ class Agent:
             self._turn.transcript.remark("A piece of the agent's output was too large, and was skipped.")
 
     async def _permission(self, turn: Listener, params: Json) -> Json:
-        call = turn.transcript.call(params["toolCall"])
-        subject = actions.subject(self.profile.exact(call, self.place), self.place.folder)
-        once = [option["optionId"] for option in params["options"] if option["kind"] == "allow_once"]
+        call = self.profile.exact(turn.transcript.call(params["toolCall"]), self.place)
+        subject = actions.subject(call, self.place.folder) if call else None
+        once, refusals = (
+            [option["optionId"] for option in params["options"] if option["kind"] == kind]
+            for kind in ("allow_once", "reject_once")
+        )
         if isinstance(subject, Plan) and len(once) > 1:  # each of them then stands for a mode to go on in
-            once = [option for option in once if self.profile.keeps_asking(option)]
-        refusals = [option["optionId"] for option in params["options"] if option["kind"] == "reject_once"]
-        if once:
-            decision = await turn.ask(subject)
-            if decision is None:
-                return _CANCELLED
-            await self.process.awake.wait()
-            if decision.allow:
-                return {"outcome": {"outcome": "selected", "optionId": once[0]}}
-        else:
+            once = [option for option in once if option == self.profile.ask_mode]
+        if not subject:
+            turn.transcript.remark("A request was refused, because the agent did not show all that it would do.")
+        elif self.place.plan and isinstance(subject, Action) and subject.kind != "read":
+            turn.transcript.remark("Plan mode only reads, so a request to do more was refused.")
+        elif not once:
             turn.transcript.remark("A request was refused, because the agent offered no way to allow it only once.")
+        elif (decision := await turn.ask(subject)) is None:
+            return _CANCELLED
+        elif decision.allow:
+            return {"outcome": {"outcome": "selected", "optionId": once[0]}}
         self.denied = True
         return {"outcome": {"outcome": "selected", "optionId": refusals[0]}} if refusals else _CANCELLED
 
@@ -238,5 +251,4 @@ class Agent:
         decision = await turn.ask(form.questions)
         if decision is None:
             return {"action": "cancel"}
-        await self.process.awake.wait()
         return form.reply(decision.answers) if decision.allow else {"action": "decline"}

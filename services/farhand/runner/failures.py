@@ -17,7 +17,8 @@ _WORDS: dict[Cause, str] = {
     r"|connection (?:error|refused|failed)|error sending request|stream disconnected|timed out",
     "model_unusable": r"model.{0,80}(?:not found|not exist|not supported)|context.{0,20}(?:exceeded|too long)",
 }
-_RESETS = re.compile(r"(?:resets?|try again|retry)(?: at| on)? ((?:[^.\n\"·]|\.\d){1,60})", re.IGNORECASE)
+_RETRIES = 4
+_RESETS = re.compile(r"(?:resets?|try again|retry)(?: on)? ((?:[^.\n\"·]|\.\d){1,60})", re.IGNORECASE)
 _UNKNOWN_SESSION = re.compile(
     r"no (?:conversation|rollout|previous sessions?) found|(?:unknown|invalid|no such) (?:session|thread)"
     r"|(?:session|thread)\b.{0,60}(?:not found|unknown|does not exist)",
@@ -47,6 +48,17 @@ def _innermost(said: str) -> str:
     """Some agents pass on the provider's whole JSON reply as their message."""
     quoted = re.search(r'"message": ?("(?:[^"\\]|\\["/n])+")', said[:10_000])
     return str(json.loads(quoted[1], strict=False)) if quoted else said
+
+
+def hopeless(attempt: int, status: int | None, *, has_worked: bool) -> Failed | None:
+    """An agent may retry for minutes. That is worth waiting for only to save work that it has begun."""
+    if status in (401, 403) and attempt > 1:  # the first retry may follow a renewed sign-in
+        return Failed("not_signed_in", "The sign-in or the key was rejected.")
+    if attempt <= _RETRIES or has_worked:
+        return None
+    if status == 429:
+        return Failed("usage_limit", "The model's service is limiting requests.")
+    return Failed("model_unreachable", f"The model's service answers with error {status}." if status else "")
 
 
 def is_unknown_session(code: int, message: str, data: Any) -> bool:

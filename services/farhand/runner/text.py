@@ -20,4 +20,4 @@ def shorten(text: str, width: int) -> str:
 
 def sentence(text: str) -> str:
     """The first line of an error, without local paths."""
-    return shorten(_PATH.sub("a local path", text.strip().partition("\n")[0][:2000]), 300)
+    return shorten(_PATH.sub("a local path", mend(text.strip().partition("\n")[0][:2000])), 300)

@@ -68,7 +68,7 @@ class Transcript:
         """Join news of a tool call with what was known of it."""
         id, status = str(update["toolCallId"]), update.get("status")
         known = id in self._calls
-        call = self._calls.setdefault(id, Call())
+        call = self._calls.setdefault(id, Call(id))
         call.merge(update)
         if not known:
             self.tools += 1
@@ -77,8 +77,8 @@ class Transcript:
         if status == "completed" and call.kind in ("edit", "delete", "move"):
             for path in call.paths(self._folder):
                 name = shorten(path.removeprefix(f"{self._folder}/"), 500)
-                if name not in self.changed and len(self.changed) < _CHANGED_LISTED:
+                if not name.startswith("/") and name not in self.changed and len(self.changed) < _CHANGED_LISTED:
                     self.changed.append(name)
         if status in ("completed", "failed"):
-            self._calls[id] = Call()  # a long turn must not keep every file that it touched
+            self._calls[id] = Call(id)  # a long turn must not keep every file that it touched
         return call

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import re
 import time
 from contextlib import suppress
 from typing import Literal
@@ -26,6 +27,7 @@ from farhand_schemas.runs import Decision, Ended, Failure, Figures, Held, Progre
 TICK_SECONDS = 0.5
 OPEN_SECONDS = 60
 CANCEL_SECONDS = 1
+_COMMAND = re.compile(r"\s*[/$]\s*([\w-]+)")
 log = logging.getLogger("runner")
 Ending = Literal["answered", "cancelled"] | Failure | Held
 
@@ -51,6 +53,7 @@ class Turn:
         self._loop = asyncio.get_running_loop()
         self._cut: asyncio.Future[Ending] = self._loop.create_future()
         self._active_at = time.monotonic()
+        self._checked: tuple[Gate, str] | None = None
         self._ticks = 0
         self._shown: Progress | None = None
         self._timer = self._loop.call_later(TICK_SECONDS, self._tick)
@@ -71,7 +74,10 @@ class Turn:
             return None
         self._save()
         try:
-            return await self._needs.ask(self.start.turn, self._origin, subject, list(self.transcript.changed))
+            decision = await self._needs.ask(self.start.turn, self._origin, subject, list(self.transcript.changed))
+            if decision and self._agent:  # a decision made while the agent is suspended is kept for it
+                await self._agent.process.awake.wait()
+            return None if self._cut.done() else decision
         finally:
             self._active_at = time.monotonic()
 
@@ -102,10 +108,13 @@ class Turn:
         if isinstance(ending, Held):
             ledger.unstart(tx, self.start.turn)
             return tx.emit(ending, note=ending.reason)
+        text = self.transcript.text
+        if isinstance(ending, Failure) and text.strip() == ending.detail:  # some agents also say their error
+            text = ""
         ended = Ended(
             turn=self.start.turn,
             outcome="failed" if isinstance(ending, Failure) else ending,
-            text=files.pack(self._service.home, self.transcript.text),
+            text=files.pack(self._service.home, text),
             failure=ending if isinstance(ending, Failure) else None,
             remarks=self.transcript.remarks,
             changed=self.transcript.changed,
@@ -135,35 +144,41 @@ class Turn:
         place = Place(self._folder, self.start.mode == "plan", catalog.is_trusted(settings, self._folder))
         if place.plan and not profile.plan_mode:
             raise Failed("mode_refused", f"{profile.title} has no read-only mode in the settings.")
+        prompt = files.unpack(home, self.start.prompt)
+        if (command := _COMMAND.match(prompt)) and command[1].lower() in profile.desk_commands:
+            self.transcript.write(f"Not sent: /{command[1]} works only in {profile.title} itself, on the computer.")
+            return "answered"
         self._pool.claim(session, profile, place)
-        gate = self._service.gate()
-        if ending := await self._check(gate, profile):
+        if ending := await self._check(profile):
             return ending
         agent = await self._pool.open(session, profile, place, self._earlier, self.transcript)
         await agent.hold_mode()
         if (kept := agent.conversation) and kept != self._earlier:
             await self._service.commit(lambda tx: ledger.keep_conversation(tx, session, kept))
-        prompt = files.unpack(home, self.start.prompt)
-        while gate != (gate := self._service.gate()):  # all of the above can take seconds
-            if ending := await self._check(gate, profile):
-                return ending
+        if ending := await self._check(profile):  # all of the above can take seconds
+            return ending
         if self._cut.done():
             return self._cut.result()
         self._agent = agent
         return self._ending(agent, await agent.prompt(prompt, self))
 
-    async def _check(self, gate: Gate, profile: Profile) -> Ending | None:
-        if ending := barred(self.start, gate):
-            return ending
-        if not is_sealed(gate, self._folder):
-            return None
+    async def _check(self, profile: Profile) -> Ending | None:
+        """None once the gate, as it stands on return, lets the session's model have this turn."""
+        while (now := self._facts()) != self._checked:
+            gate, model = now
+            if ending := barred(self.start, gate):
+                return ending
+            if is_sealed(gate, self._folder):
+                if not await profile.is_local(model):
+                    elsewhere = Failure("not_local", f"{profile.title} uses a model that is not on this computer.")
+                    return Held(self.start.turn, "airgap", gate.epoch) if gate.airgap else elsewhere
+                self._pool.vouch(self.start.session)
+            self._checked = now
+        return None
+
+    def _facts(self) -> tuple[Gate, str]:
         agent = self._pool.get(self.start.session)
-        if await profile.is_local(agent.figures.model if agent else ""):
-            self._pool.vouch(self.start.session)
-            return None
-        if gate.airgap:
-            return Held(self.start.turn, "airgap", gate.epoch)
-        return Failure("not_local", f"{profile.title} uses a model that is not on this computer.")
+        return self._service.gate(), agent.figures.model if agent else ""
 
     def _ending(self, agent: Agent, reason: str) -> Ending:
         if reason == "refusal":

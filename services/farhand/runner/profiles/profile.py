@@ -30,15 +30,24 @@ class Launch(Struct, frozen=True):
     command: list[str]
     folder: str
     env: dict[str, str]
-    meta: dict[str, Any] = {}
+    setup: dict[str, Any] = {}
     """Sent with every new, load and resume."""
+    preface: str = ""
+    """Sent before the first prompt, for a harness that takes no system prompt."""
+
+
+class Retry(Struct, frozen=True):
+    attempt: int
+    status: int | None
+    """None when there was no reply at all."""
 
 
 class Profile:
-    sign_in = ""
     caveat = "Farhand can only trust it to ask before it acts."
-    briefs_itself = False
-    """It gets the briefing at its start, and not with a prompt."""
+    plan_note = ""
+    """Sent with each prompt in Plan mode."""
+    desk_commands: set[str] = set()
+    """Its slash commands that change its settings or install something, with no card."""
 
     def __init__(self, name: str, home: Home, settings: Settings) -> None:
         self.name = self.title = name
@@ -48,18 +57,31 @@ class Profile:
         self.local: bool | None = self.own.local
         """None: only `is_local` can tell."""
 
+    def sign_in(self) -> str:
+        return ""
+
     def problem(self) -> str:
         """Why it cannot be started, and what to do about it."""
         return "" if self._program() else f"The command of harness.{self.name} was not found. Check the settings."
 
+    def examine(self) -> list[tuple[str, str]]:
+        """For the doctor: each problem and its fix."""
+        problem, _, fix = self.problem().rpartition(". ")
+        return [(f"{problem}.", fix)] if problem else []
+
     def launch(self, place: Place) -> Launch:
         if not (program := self._program()):
             raise Failed("not_installed", self.problem())
-        return Launch([program, *self.own.command[1:]], place.folder, environment.clean(self.own.pass_env))
+        env = environment.clean(self.own.pass_env)
+        return Launch([program, *self.own.command[1:]], place.folder, env, preface=BRIEFING)
 
     def _program(self) -> str | None:
         found = shutil.which(os.path.expanduser(self.own.command[0]))
         return found and os.path.abspath(found)  # never a file of the same name in a project
+
+    def mode_for(self, place: Place) -> str:
+        """Empty: the one that its session began in."""
+        return self.plan_mode if place.plan else self.ask_mode
 
     def fits(self, other: "Profile") -> bool:
         """Whether an agent started under this profile can serve the other."""
@@ -69,21 +91,24 @@ class Profile:
         """Whether a change of mode is enough to take a running agent from one to the other."""
         return (old.folder, old.trusted) == (new.folder, new.trusted)
 
+    def seems_local(self) -> bool:
+        return self.own.local
+
     async def is_local(self, model: str) -> bool:
         return bool(self.local)
 
-    def exact(self, call: Call, place: Place) -> Call:
-        """The call with exactly what it will do, in ACP's usual fields."""
+    def exact(self, call: Call, place: Place) -> Call | None:
+        """The call with exactly what it will do, in ACP's usual fields. None if the harness keeps part of it back."""
         return call
-
-    def keeps_asking(self, option: str) -> bool:
-        """Whether this way of approving a plan leaves the agent asking."""
-        return option == self.ask_mode
 
     def mode_in(self, text: str) -> str:
         """The mode that this piece of a reply announces, if that is all it does."""
         return ""
 
-    def hopeless(self, method: str, params: Any) -> Failed | None:
-        """The failure behind a notification, when the agent would go on trying in silence."""
+    def retry_in(self, method: str, params: Any) -> Retry | None:
+        """What a notification says of a request to the model that the agent is trying again."""
         return None
+
+    def error_follows(self, update: dict[str, Any]) -> bool:
+        """Whether this update means that the rest of the reply is an error message."""
+        return False

@@ -1,0 +1,90 @@
+"""Codex."""
+
+import json
+import re
+import shlex
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from farhand.runner.actions import Call
+from farhand.runner.profiles.packaged import Packaged
+from farhand.runner.profiles.profile import Launch, Place
+
+_PLAN_PROFILE = "farhand-plan"
+_UNASKED = ("apps", "browser_use", "computer_use", "image_generation", "skill_mcp_dependency_install")
+"""Features that reach the network or the desktop from outside the sandbox."""
+_SIMPLY_QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*\"""", re.DOTALL)
+
+
+class Codex(Packaged):
+    label = "Codex"
+    package, version, script = "@agentclientprotocol/codex-acp", "2.14.1", "dist/index.js"
+    overrides = {"@openai/codex": "0.177.4"}
+    login = "codex", ["login"]
+    own_cli = ("node_modules/@openai/codex/bin/codex.js",)
+    caveat = (
+        "Codex asks before it writes or uses the network, but it runs other commands without a card, "
+        "and they can read any file that you can, Farhand's own included."
+    )
+    mode = "read-only"
+    sign_in_env = ("CODEX_HOME",)
+    instructions = ["AGENTS.md", "AGENTS.override.md"]
+    skills = [".agents/skills", ".codex/skills"]
+    desk_commands = {"mcp", "logout"}
+
+    def mode_for(self, place: Place) -> str:
+        return f"permission-profile:{_PLAN_PROFILE}" if place.plan else self.mode
+
+    def launch(self, place: Place) -> Launch:
+        projects = {str(parent): {"trust_level": "untrusted"} for parent in Path(place.folder).parents}
+        projects[place.folder] = {"trust_level": "trusted" if place.trusted else "untrusted"}
+        config = {
+            "projects": projects,
+            "web_search": "disabled",  # it runs at the provider, where nothing can ask
+            "features": dict.fromkeys(_UNASKED, False)
+            | {"unbounded_connection_retries": False, "default_mode_request_user_input": True},
+            "suppress_unstable_features_warning": True,
+            "approval_policy": "on-request",
+            "approvals_reviewer": "user",
+        }
+        command = self.command()
+        env = self.env(INITIAL_AGENT_MODE=self.mode_for(place), CODEX_CONFIG=json.dumps(config))
+        env["CODEX_PATH"] = self._engine(command[0], place)
+        prompt = {"mode": "append", "content": [{"type": "text", "text": self.briefing(place)}]}
+        return Launch(command, place.folder, env, {"systemPrompt": prompt})
+
+    def _engine(self, node: str, place: Place) -> str:
+        """A script that starts the engine with Plan's permission profile, which the adapter has no way to define.
+
+        A command that matches one of the user's allow rules leaves the plain read-only sandbox, but not one that also
+        hides files. For the same reason Ask cannot hide any: an allowed command would stay shut in too. A
+        session that was once in Plan goes on naming the profile, so Ask defines it with nothing hidden.
+        """
+        hidden = set(self.home.protected) - {self.home.harnesses} if place.plan else ()  # the sandbox runs from there
+        files = "".join(f', {json.dumps(str(path), ensure_ascii=False)} = "deny"' for path in sorted(hidden))
+        profile = f'permissions.{_PLAN_PROFILE}={{ filesystem = {{ ":root" = "read"{files} }} }}'
+        engine = [node, str(self.folder / self.own_cli[0])]
+        settings = ["-c", profile, "-c", 'default_permissions=":read-only"']
+        script = f'#!/bin/sh\nexec {shlex.join(engine)} "$@" {shlex.join(settings)}\n'
+        return self.keep("codex-plan" if place.plan else "codex-ask", script, 0o700)
+
+    def exact(self, call: Call, place: Place) -> Call:
+        command = call.fields.get("command")
+        if not isinstance(command, str):
+            return call
+        if set(call.fields) - {"command", "cwd"} or command.startswith("write_stdin "):
+            # It also wants a host or wider rights, or this is typing for a program that already runs.
+            return replace(call, kind="other")
+        # The adapter takes `bash -lc` off the front, but unquotes the script only when the quoting is simple.
+        if command[:1] in "'\"" and not _SIMPLY_QUOTED.fullmatch(command):
+            with suppress(ValueError):
+                (script,) = shlex.split(command)
+                return replace(call, input=call.fields | {"command": script})
+        return call
+
+    def error_follows(self, update: dict[str, Any]) -> bool:
+        """It reports most errors as an ordinary answer."""
+        return bool((update.get("_meta") or {}).get("codex", {}).get("threadStatus") == {"type": "systemError"})

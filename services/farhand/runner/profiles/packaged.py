@@ -1,0 +1,91 @@
+"""A harness whose adapter Farhand installs from npm."""
+
+import json
+import shlex
+import shutil
+from typing import Any
+
+from farhand.runner import environment, node, project
+from farhand.runner.failures import Failed
+from farhand.runner.profiles.profile import BRIEFING, Place, Profile
+from farhand_bus import disk
+from farhand_bus.home import Home
+from farhand_schemas.settings import Settings
+
+
+class Packaged(Profile):
+    caveat = ""
+    plan_note = "For this one message you can only read. Answer with what you found, or with a plan."
+    label: str
+    package: str
+    version: str
+    script: str
+    overrides: dict[str, str] = {}
+    """Versions for what the package itself leaves open."""
+    mode: str
+    """The one in which it asks. Plan uses it too, with less to work with: their own plan modes all can write."""
+    login: tuple[str, list[str]]
+    """The harness's usual command, and the arguments with which it signs in."""
+    own_cli: tuple[str, ...]
+    """The same program as it comes with the adapter: a script, and its first arguments."""
+    sign_in_env: tuple[str, ...]
+    """Variables that a subscription sign-in may rest on. Never an API key."""
+    instructions: list[str]
+    skills: list[str]
+
+    def __init__(self, name: str, home: Home, settings: Settings) -> None:
+        super().__init__(name, home, settings)
+        self.title = self.label
+        self.ask_mode, self.plan_mode = self.mode, "plan"
+        self.folder = home.harnesses / name
+
+    @property
+    def manifest(self) -> dict[str, Any]:
+        return {"private": True, "dependencies": {self.package: self.version}, "overrides": self.overrides}
+
+    def is_unpacked(self) -> bool:
+        """What keeps a harness asking is tested against one version of it, and no other is run."""
+        try:
+            return bool(json.loads((self.folder / "package.json").read_bytes()) == self.manifest)
+        except (OSError, ValueError):
+            return False
+
+    def sign_in(self) -> str:
+        usual, arguments = self.login
+        own = [str(self.home.harnesses / "bin" / "node"), str(self.folder / self.own_cli[0]), *self.own_cli[1:]]
+        command = own if self.is_unpacked() and not shutil.which(usual) else [usual]
+        return f"If you are not signed in to {self.title} yet, run: {shlex.join(command + arguments)}"
+
+    def problem(self) -> str:
+        if not self.is_unpacked():
+            state = "is not the version that this Farhand needs" if self.folder.exists() else "is not installed"
+        elif not node.find(self.home):
+            state = f"needs Node.js {node.MAJOR}"
+        else:
+            return ""
+        return f"{self.title} {state}. Run `farhand harness install {self.name}`."
+
+    def mode_for(self, place: Place) -> str:
+        return self.mode
+
+    def can_move(self, old: Place, new: Place) -> bool:
+        return old == new  # what makes Plan read-only is given at the start
+
+    def command(self, *arguments: str) -> list[str]:
+        if problem := self.problem():
+            raise Failed("not_installed", problem)
+        return [str(node.find(self.home)), str(self.folder / "node_modules" / self.package / self.script), *arguments]
+
+    def env(self, **fixed: str) -> dict[str, str]:
+        return environment.clean([*self.sign_in_env, *self.own.pass_env]) | {"NO_BROWSER": "1", **fixed}
+
+    def keep(self, name: str, text: str, permissions: int = 0o600) -> str:
+        """The path of a file with this text, where no agent may change it."""
+        path = self.home.state / name
+        disk.write_flushed(path, text.encode())
+        path.chmod(permissions)
+        return str(path)
+
+    def briefing(self, place: Place) -> str:
+        guidance = "" if place.trusted else project.guidance(place.folder, self.instructions, self.skills)
+        return "\n\n".join(filter(None, [BRIEFING, guidance]))

@@ -1,0 +1,57 @@
+"""The real agents that `install.sh` put in .agents/, each signed in to a scripted model with a dummy key."""
+
+import json
+import socket
+import subprocess
+from pathlib import Path
+
+import tomlkit
+
+INSTALLED = Path(__file__).parents[2] / ".agents" / "home" / "harnesses"
+NAMES = ["claude", "codex", "gemini"]
+KEYS = {"claude": "ANTHROPIC_API_KEY", "codex": "DUMMY_KEY", "gemini": "GEMINI_API_KEY"}
+_QUIET_CLAUDE = ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING"]
+
+
+def put(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not isinstance(content, str):
+        content = tomlkit.dumps(content) if path.suffix == ".toml" else json.dumps(content)
+    path.write_text(content)
+
+
+class Program:
+    def __init__(self, name, home, user, project, model):
+        routes = Path("/proc/self/net/route").read_text().splitlines()[1:]
+        assert not routes, f"Run these through run.sh, where {socket.if_nameindex()} leads nowhere."
+        assert INSTALLED.exists(), "Run tests/agents/install.sh first."
+        self.name, self.user, self.model = name, user, model
+        home.harnesses.symlink_to(INSTALLED)
+        subprocess.run(["git", "init", "-q", project], check=True)
+        self.env = {KEYS[name]: "dummy"}
+        if name == "claude":
+            self.env |= {"ANTHROPIC_BASE_URL": model.url, **dict.fromkeys(_QUIET_CLAUDE, "1")}
+        elif name == "gemini":
+            self.env["GOOGLE_GEMINI_BASE_URL"] = model.url
+        self.set_user_settings()
+
+    def set_user_settings(self, **extra):
+        """The settings of the harness itself, in the user's own home."""
+        if self.name == "claude":
+            put(self.user / ".claude" / "settings.json", extra)
+        elif self.name == "codex":
+            provider = {"name": "scripted", "base_url": f"{self.model.url}/v1", "wire_api": "responses"}
+            settings = {
+                "model": "gpt-5.5",
+                "model_provider": "scripted",
+                "model_providers": {"scripted": {**provider, "env_key": "DUMMY_KEY", "stream_max_retries": 1}},
+                "analytics": {"enabled": False},
+                "features": {"plugins": False},
+            }
+            put(self.user / ".codex" / "config.toml", settings | extra)
+        else:
+            settings = {
+                "security": {"auth": {"selectedType": "gemini-api-key"}},
+                "privacy": {"usageStatisticsEnabled": False},
+            }
+            put(self.user / ".gemini" / "settings.json", settings | extra)

@@ -1,0 +1,172 @@
+"""A scripted model on loopback, in the wire formats of Claude Code, Codex and Gemini CLI.
+
+Queue what it will do with `will_say`, `will_run`, `will_write`, `will_call` and `will_hang`. Each request that offers
+tools takes the next step, or says "Done." when none is left. Requests for a title or a route take no step.
+"""
+
+import asyncio
+import json
+from collections import deque
+from contextlib import asynccontextmanager
+from typing import NamedTuple
+
+from aiohttp import web
+
+from farhand_schemas.ids import new_id
+
+
+class Call(NamedTuple):
+    name: str
+    input: dict | str
+    namespace: str = ""
+
+
+class Model:
+    def __init__(self):
+        self.url = ""
+        self.requests = []
+        """The body of each request that offered tools."""
+        self.side_requests = []
+        self.refusal = None
+        """A status, a JSON body and headers, with which to answer everything."""
+        self._steps = deque()
+
+    def will_say(self, text):
+        self._steps.append(lambda wire: text)
+
+    def will_hang(self):
+        self._steps.append(lambda wire: None)
+
+    def will_call(self, name, input, namespace=""):
+        self._steps.append(lambda wire: Call(name, input, namespace))
+
+    def will_run(self, command, *, escalate=True):
+        """Codex asks only about a command that is to leave its sandbox."""
+        leave = {"sandbox_permissions": "require_escalated", "justification": "It is needed."} if escalate else {}
+        calls = {
+            "claude": Call("Bash", {"command": command}),
+            "codex": Call("exec_command", {"cmd": command, **leave}),
+            "gemini": Call("run_shell_command", {"command": command}),
+        }
+        self._steps.append(calls.get)
+
+    def will_write(self, path, line):
+        whole = {"file_path": str(path), "content": f"{line}\n"}
+        calls = {
+            "claude": Call("Write", whole),
+            "codex": Call("apply_patch", f"*** Begin Patch\n*** Add File: {path}\n+{line}\n*** End Patch\n"),
+            "gemini": Call("write_file", whole),
+        }
+        self._steps.append(calls.get)
+
+    def forget_script(self):
+        self._steps.clear()
+
+    @property
+    def heard(self):
+        """The last request, as text."""
+        return json.dumps(self.requests[-1], ensure_ascii=False)
+
+    @property
+    def tools(self):
+        """The names of the tools that the last request offered."""
+        return set(_names(_offered(self.requests[-1])))
+
+    async def _serve(self, request):
+        wire = next((wire for ending, wire in _PATHS.items() if request.path.endswith(ending)), None)
+        if wire is None or request.method != "POST":
+            return web.json_response({"error": {"message": "No such path."}}, status=404)
+        body = await request.json()
+        if self.refusal:
+            status, error, headers = self.refusal
+            return web.json_response(error, status=status, headers=headers)
+        if _offered(body) and "generate a very short title" not in await request.text():
+            self.requests.append(body)
+            step = self._steps.popleft()(wire) if self._steps else "Done."
+        else:
+            self.side_requests.append(body)
+            step = json.dumps({"complexity_reasoning": "", "complexity_score": 1, "next_speaker": "user"})
+        if step is None:
+            await asyncio.Event().wait()
+        events = list(_FORMATS[wire](step))
+        if request.path.endswith(":generateContent"):
+            return web.json_response(events[0])
+        named = (f"event: {event['type']}\n" if "type" in event else "" for event in events)
+        stream = "".join(f"{name}data: {json.dumps(event)}\n\n" for name, event in zip(named, events, strict=True))
+        return web.Response(text=stream, content_type="text/event-stream")
+
+    @asynccontextmanager
+    async def running(self):
+        app = web.Application(client_max_size=32 << 20)
+        app.router.add_route("*", "/{path:.*}", self._serve)
+        runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1)
+        await runner.setup()
+        await web.TCPSite(runner, "127.0.0.1", 0).start()
+        self.url = f"http://127.0.0.1:{runner.addresses[0][1]}"
+        self.stop = runner.cleanup
+        try:
+            yield self
+        finally:
+            await runner.cleanup()
+
+
+def _offered(body):
+    items = body["input"] if isinstance(body.get("input"), list) else []
+    extra = [tool for item in items if item.get("type") == "additional_tools" for tool in item["tools"]]
+    return [
+        tool for tool in (body.get("tools") or []) + extra if "googleSearch" not in tool and "urlContext" not in tool
+    ]
+
+
+def _names(tools):
+    for tool in tools:
+        if inner := tool.get("functionDeclarations") or tool.get("tools"):
+            yield from _names(inner)
+        else:
+            yield tool.get("name") or tool.get("type")
+
+
+def _claude(step):
+    if isinstance(step, Call):
+        block = {"type": "tool_use", "id": f"toolu_{new_id()}", "name": step.name, "input": {}}
+        delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(step.input)}, "tool_use"
+    else:
+        block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": step}, "end_turn"
+    usage = {"input_tokens": 100, "output_tokens": 10}
+    message = {"id": f"msg_{new_id()}", "type": "message", "role": "assistant", "model": "scripted", "content": []}
+    yield {"type": "message_start", "message": {**message, "usage": usage}}
+    yield {"type": "content_block_start", "index": 0, "content_block": block}
+    yield {"type": "content_block_delta", "index": 0, "delta": delta}
+    yield {"type": "content_block_stop", "index": 0}
+    yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}
+    yield {"type": "message_stop"}
+
+
+def _codex(step):
+    id = new_id()
+    yield {"type": "response.created", "response": {"id": id}}
+    if isinstance(step, str):
+        item = {"type": "message", "role": "assistant", "id": f"msg_{id}", "content": []}
+        yield {"type": "response.output_item.added", "item": item}
+        yield {"type": "response.output_text.delta", "item_id": item["id"], "delta": step}
+        item = {**item, "content": [{"type": "output_text", "text": step}]}
+    elif isinstance(step.input, str):
+        item = {"type": "custom_tool_call", "call_id": id, "name": step.name, "input": step.input}
+    else:
+        item = {"type": "function_call", "call_id": id, "name": step.name, "arguments": json.dumps(step.input)}
+        item |= {"namespace": step.namespace} if step.namespace else {}
+    yield {"type": "response.output_item.done", "item": item}
+    usage = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
+    yield {"type": "response.completed", "response": {"id": id, "usage": usage}}
+
+
+def _gemini(step):
+    part = {"text": step} if isinstance(step, str) else {"functionCall": {"name": step.name, "args": step.input}}
+    yield {
+        "candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
+        "usageMetadata": {"promptTokenCount": 100, "candidatesTokenCount": 10, "totalTokenCount": 110},
+    }
+
+
+_PATHS = {"/messages": "claude", "/responses": "codex", "GenerateContent": "gemini", "generateContent": "gemini"}
+_FORMATS = {"claude": _claude, "codex": _codex, "gemini": _gemini}
