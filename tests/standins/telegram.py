@@ -201,6 +201,11 @@ class Telegram:
         await web.TCPSite(self._runner, "127.0.0.1", self.port).start()
         self.port = self._runner.addresses[0][1]
 
+    async def listen_securely(self, tls):
+        """Also accept TLS, until `stop`. Returns the port."""
+        await web.TCPSite(self._runner, "127.0.0.1", 0, ssl_context=tls).start()
+        return self._runner.addresses[-1][1]
+
     async def stop(self):
         """Drop every connection and refuse new ones."""
         if runner := self._runner:

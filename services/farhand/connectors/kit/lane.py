@@ -15,6 +15,7 @@ from farhand.connectors.kit.order import arrange
 from farhand.connectors.kit.pacing import Pace
 from farhand.connectors.kit.pieces import REPEAT_LABEL, Pieces, as_repeat, unstyled
 from farhand.connectors.kit.platform import (
+    BadToken,
     ChatClosed,
     Gone,
     Part,
@@ -44,6 +45,7 @@ class Lane:
         self._woken = asyncio.Event()
         self._glimpses: dict[str, ClearedGlimpse] = {}
         self._glimpse_at = 0.0
+        self._in_touch = False
         self._split: tuple[str, Pieces] | None = None
 
     def wake(self) -> None:
@@ -120,15 +122,19 @@ class Lane:
             if view.doubts >= ATTEMPTS:
                 return failed("sent twice, but never confirmed")
             if not view.sending:
-                return lambda tx: ledger.update(view, sending=True)
+                return (lambda tx: ledger.update(view, sending=True)) if self._in_touch else await self._probe()
         try:
             self.pace.spend()
             message = await self._request(view, piece, editing)
         except (Unreached, Unconfirmed) as fault:
             log.warning("Chat %s, view %s: %s", self._chat, view.route.id, fault)
             self.pace.failed()
+            self._in_touch = False
             doubts = view.doubts + (isinstance(fault, Unconfirmed) and not editing)
             return lambda tx: ledger.update(view, sending=False, doubts=doubts)
+        except BadToken:
+            await self._service.commit(lambda tx: ledger.update(view, sending=False))
+            raise
         except ChatClosed as fault:
             why = str(fault)
             return lambda tx: ledger.finish(tx, view, "undeliverable", why)
@@ -140,7 +146,17 @@ class Lane:
                 return lambda tx: ledger.update(view, sending=False, plain=True)
             return failed(str(fault))
         self.pace.reached()
+        self._in_touch = True
         return lambda tx: self._advance(tx, view, pieces, index, message=message)
+
+    async def _probe(self) -> float:
+        """A restart during a send uses up one of the piece's two attempts, so none is begun during an outage."""
+        try:
+            await self._platform.probe()
+            self._in_touch = True
+        except (Unreached, Unconfirmed, Refused, ChatClosed):
+            self.pace.failed()
+        return 0
 
     async def _request(self, view: Waiting, piece: Part | File, editing: str) -> str:
         """Returns the id of the message that shows a part."""

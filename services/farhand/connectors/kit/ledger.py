@@ -79,7 +79,7 @@ class Ledger:
         """A slot that still shows buttons is kept much longer, since a card never ages out."""
         self._db.execute("DELETE FROM slots WHERE used < ? AND NOT buttons", (time.time() - SLOT_SECONDS,))
         self._db.execute(
-            "DELETE FROM slots WHERE used < (SELECT used FROM slots WHERE buttons ORDER BY used DESC LIMIT ?, 1)",
+            "DELETE FROM slots WHERE used <= (SELECT used FROM slots WHERE buttons ORDER BY used DESC LIMIT ?, 1)",
             (SLOTS_WITH_BUTTONS,),
         )
 

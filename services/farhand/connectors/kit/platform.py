@@ -70,6 +70,9 @@ class Platform(Protocol):
 
     def is_direct(self, chat: str) -> bool: ...
 
+    async def probe(self) -> None:
+        """A request with no effect, which shows that the platform answers and takes the token."""
+
     async def post(self, chat: str, part: Part, *, silent: bool) -> str:
         """Returns the new message's id."""
 

@@ -31,6 +31,10 @@ class Sender:
     def is_direct(self, chat: str) -> bool:
         return not chat.startswith("-")
 
+    async def probe(self) -> None:
+        with self._client.faults():
+            await self._bot.get_me()
+
     async def post(self, chat: str, part: Part, *, silent: bool) -> str:
         with self._client.faults():
             sent = await self._bot.send_message(

@@ -15,7 +15,7 @@ STEPS = """\
 1. In Telegram, open @BotFather (https://t.me/BotFather) and send /newbot.
 2. Give the bot a name, then a user name that ends in "bot".
 3. Copy the token from BotFather's answer. It looks like 123456789:AA..."""
-_TOKEN = re.compile(r"\d{5,}:[\w-]{30,}", re.ASCII)
+_TOKEN = re.compile(r"(?<!\d)\d{5,}:[\w-]{30,}", re.ASCII)
 
 
 class _Trouble(FarhandError):

@@ -1,0 +1,165 @@
+"""A real connector and a real broker. The test plays `up`, policy and the bridge, so it can send any event."""
+
+import asyncio
+import os
+import shutil
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from farhand.secrets import tokens
+from farhand_bus import control, files, gate
+from farhand_bus.client import Client
+from farhand_bus.home import Home
+from farhand_bus.store import envelope
+from farhand_schemas import topics
+from farhand_schemas.ids import Account, Chat, new_id
+from farhand_schemas.inbound import Inbound
+from farhand_schemas.outbound import Button, Cleared, ClearedGlimpse, File, Receipt, RichText, Route
+from tests.installation import NO_KEYRING, until
+
+CARD = [[Button("Allow", "allow:1", "good"), Button("Deny", "deny:1", "danger")]]
+LAUNCHER = """
+import logging, runpy, signal, sys, time
+sys.modules["httpx._main"] = None
+logging.basicConfig(level=logging.DEBUG)
+from farhand.connectors.kit import intake
+from farhand.connectors.telegram import client, listening
+clock = time.time
+signal.signal(signal.SIGUSR1, lambda *_: setattr(time, "time", lambda: clock() + 8 * 3600))
+{tuning}
+runpy.run_module("farhand.connectors.telegram", run_name="__main__")
+"""
+
+
+class Rig:
+    def __init__(self, folder, telegram):
+        self.telegram, self.home = telegram, Home(folder / "home").prepare()
+        self.env = NO_KEYRING | {"FARHAND_HOME": str(self.home.root), "PYTHONPATH": str(Path(__file__).parents[2])}
+        self.events, self.states = [], []
+        self.connector = self.broker = None
+        self._lines, self._clients = [], {}
+        self.configure()
+        self.save_token()
+        self.switch(enabled=True)
+
+    async def open(self):
+        self._up = await asyncio.start_unix_server(self._hear, control.path(self.home))
+        for name in ("policy", "bridge"):
+            self._clients[name] = client = Client(self.home, name, self._reader(name), self.events.append)
+            client.connect()
+        await self.start_broker()
+
+    async def close(self):
+        await self.kill()
+        await self.kill(self.broker)
+        for closable in (self._up, *self._lines, *self._clients.values()):
+            closable.close()
+        shutil.rmtree(self.home.runtime)
+
+    # As the desk and `up`
+
+    def configure(self, **settings):
+        lines = [f'{key} = "{value}"' for key, value in ({"api_url": self.telegram.url} | settings).items()]
+        self.home.config.write_text("\n".join(["[telegram]", *lines]))
+
+    def save_token(self):
+        tokens.save(self.home, "telegram", self.telegram.token, bot=self.telegram.bot)
+
+    def switch(self, **changes):
+        self.epoch = gate.change(self.home, lambda old: replace(old, **changes)).epoch
+        self.refresh()
+
+    def refresh(self):
+        for line in self._lines:
+            if not line.is_closing():
+                line.write(b"\n")
+
+    async def _hear(self, reader, writer):
+        self._lines.append(writer)
+        with suppress(ConnectionError):
+            while line := await reader.readline():
+                call = msgspec.json.decode(line, type=control.Call)
+                if (call.verb, call.service) == ("report", "telegram"):
+                    self.states.append(call.detail)
+        writer.close()
+
+    async def _spawn(self, name, *arguments):
+        with open(self.home.logs / name, "ab") as log:
+            command = [sys.executable, "-P", *arguments]
+            return await asyncio.create_subprocess_exec(*command, env=self.env, stdout=log, stderr=log)
+
+    async def start_broker(self):
+        self.broker = await self._spawn("broker", "-m", "farhand_bus.broker")
+
+    async def start(self, *tuning, shows="connected as @"):
+        """Start the connector, logging at every level. `tuning` is statements that shorten its waits."""
+        self.states.clear()
+        self.connector = await self._spawn("telegram", "-c", LAUNCHER.format(tuning="\n".join(tuning)))
+        if shows:
+            await self.shows(shows)
+
+    async def kill(self, process=None):
+        if process := process or self.connector:
+            with suppress(ProcessLookupError):
+                if process.returncode is None:
+                    os.kill(process.pid, 9)
+            await process.wait()
+
+    async def restart(self):
+        await self.kill()
+        await self.start()
+
+    async def shows(self, words):
+        return await until(lambda: next((state for state in self.states if words in state), None))
+
+    @property
+    def log(self):
+        return (self.home.logs / "telegram").read_text()
+
+    # As policy and the bridge
+
+    def _reader(self, name):
+        def read(journal, seq, event):
+            if all(event.id != seen.id for seen in self.events):
+                self.events.append(event)
+            self._clients[name].publish([], (journal, seq))
+
+        return read
+
+    def all(self, kind):
+        return [topics.decode(event) for event in self.events if event.topic == topics.BY_BODY[kind].name]
+
+    async def gets(self, kind, count=1):
+        await until(lambda: len(self.all(kind)) >= count)
+        return self.all(kind)
+
+    async def heard(self, count=1):
+        return [inbound.said for inbound in await self.gets(Inbound, count)]
+
+    async def receipt(self, id):
+        return await until(lambda: next((receipt for receipt in self.all(Receipt) if receipt.id == id), None))
+
+    async def publish(self, body, origin=None):
+        await self._clients["policy"].publish([envelope("policy", body, origin, to="telegram")])
+
+    def _view(self, kind, body, buttons=(), attached=(), user=111, chat=None, epoch=None, **route):
+        epoch, chat = epoch or self.epoch, Chat("telegram", str(chat or user))
+        route = Route(**{"id": new_id()} | route, chat=chat, account=Account("telegram", str(user)), epoch=epoch)
+        attached = [File(name, files.put(self.home, text)) for name, text in dict(attached).items()]
+        return kind(route, epoch, RichText(body) if isinstance(body, str) else body, list(buttons), attached)
+
+    async def send(self, body, origin=None, **options):
+        """Clear a view, and return its id."""
+        view = self._view(Cleared, body, **options)
+        await self.publish(view, origin)
+        return view.route.id
+
+    async def deliver(self, body, **options):
+        return await self.receipt(await self.send(body, **options))
+
+    def glimpse(self, body, **options):
+        self._clients["policy"].announce(envelope("policy", self._view(ClearedGlimpse, body, **options), to="telegram"))
