@@ -44,7 +44,7 @@ _BOT_TOKENS = (
 _WEBHOOK = re.compile(r"\.com/(?:services/T\w{8,12}/B\w{8,12}|api/webhooks/\d{15,22})/([\w-]{16,}+)", re.ASCII)
 
 _ARMOUR = re.compile(r"(BEGIN|END) ([A-Z\d ]{3,40}+)[-—–]")
-_KEY_LINE = re.compile(r"(?<![\\$])(?:(?<![A-Za-z\d+/])|(?<=\\[nrt]))[A-Za-z\d+/]{16,}+={0,2}+(?![\w.])", re.ASCII)
+_KEY_LINE = re.compile(r"(?<![\\$])(?:(?<![A-Za-z\d+/])|(?<=\\[nrt]))[A-Za-z\d+/]{16,}+={0,2}+(?![\w.\[])", re.ASCII)
 _LAST_LINE = re.compile(r"(?:\\+[nr]|[^A-Za-z$;&|`(]){1,40}?(?<!\\)((?:[A-Za-z\d+/=]{4}){1,3})(?=[\r\n\\\"']| -|\Z)")
 _PADDED = re.compile(r"[^=]+(?:[AQgw]==|[AEIMQUYcgkosw048]=)")
 _LINE_BREAK = re.compile(r"\r?\n[ \t-]*")

@@ -6,6 +6,8 @@ and stops before any character that could end a command or begin another.
 
 import re
 from collections.abc import Iterator
+from string import ascii_letters, digits
+from typing import NamedTuple
 
 from farhand.policy.key_shapes import Range, looks_random
 
@@ -17,24 +19,32 @@ _QUOTED = re.compile(r"""[^\s'"]*+""")
 _NAMED = re.compile(
     rf"""(?P<word>pass(?:word|wd|phrase|)|pwd|secret|token|credentials?|auth(?:orization|)
                  |key(?:-data|_base|)|sig(?:nature|)|session(?:_?id|)|sid|cookie)
-        (?P<link>(?:\\?["'`])?\]?(?::\ &?str(?:ing)?(?=\ =))?[ \t]{{0,40}}+(?:=>|:=|[:=])[ \t]{{0,40}}+|[ >])
+        (?:_(?:prod|production|dev|staging|live|old|new|\d{{1,2}}))?
+        (?P<link>(?:\\?["'`])?\]?(?::\ &?str(?:ing)?(?=\ =))?[ \t]{{0,40}}+(?:=>|:=|:\*\*|[:=])[ \t]{{0,40}}+|[ >])
         (?P<quote>[bru]?\\?["']|)
         (?P<scheme>(?:bearer|basic|token|bot)\ )?
         (?=[^{_SYNTAX}~=:,][^\s'"]{{3}})""".encode(),
     re.VERBOSE,
 )
-_SPACED = re.compile(rb"--|env |login ")
-_BEARER = re.compile(rb"bearer ([\w.+/=-]{16,}+)")
+_SPACED = re.compile(rb"--|env |login |with ")
+_BEARER = re.compile(rb"bearer ([\w.+/=-]{16,}+)(?!\[)")
 _USER_INFO = re.compile(r"""://([^\s/?#:@'"]{0,256}+)(?::([^\s/?#'"]{1,512}))?@""")
 _LOGIN_OPTION = re.compile(r""" -(?:u|-user|-proxy-user)[ =]?["']?[\w.@-]{0,64}+:(?=[^\s/]{4})""")
 _PASSWORD_OPTION = re.compile(
     r"""(?:mysql[^\n;&|]{0,100}? -p|sshpass -p ?|login(?: -[\w-]+ [^\s;&|]{1,64}){0,3} -p |redis-cli -a )["']?"""
 )
 
-_NAME_BACKWARDS = re.compile(r"[\w.-]*+", re.ASCII)
-_SECRET_KEY = re.compile(r"(?:api|access|private|secret|auth|account|master|signing|encryption|client)[_.-]?key")
+_LOOK_BACK = 80
+_NAME_CHARACTERS = ascii_letters + digits + "_.-"
+_PHRASE = re.compile(rf"(?<=(['\"]))(?:[^{_SYNTAX}]| ){{1,200}}+(?=\1)")
+_PHRASE_REST = re.compile(r"""\A[^'"\n]*""")
+_OPENS_LINE = re.compile(r"""[ \t+-]*(?:export |\{?"|\{(?:"[\w-]+": ?"[^"]*", ?)+")?""")
+_PLAINLY_QUOTED = re.compile(r"""\A(?:[^'"`\\]++|'[^'\n\\]*+'|"[^"\n`$\\]*+")*+""")
+_SECRET_KEY = re.compile(
+    r"(?:api|access|private|secret|auth|account|master|signing|encryption|client|subscription)[_.-]?key"
+)
 _PLACEHOLDER = re.compile(
-    r"true|false|none|null|undefined|string|bytes|bool|boolean|text|number|object|required|optional|redacted"
+    r"true|false|none|null|undefined|string|bytes|bool|boolean|text|number|object|required|optional|redacted|bearer|basic"
     r"|(?:my|the|new|old)?[_-]?(?:pass(?:word|wd|phrase)?|secret|token|(?:api[_-]?)?key):?|your[a-z_-]*"
     r"|[\w-]*(?:\.\.\.|…)|[x*•.#_-]+|%\w*%?(?::%s)?|\d+(?:\.\d+){2,}|https?:.*|(?-i:[A-Z]+(?:_[A-Z]+)+)",
     re.IGNORECASE,
@@ -44,27 +54,30 @@ _CODE = re.compile(r"[*!@]*[A-Za-z_]\w*+(?:[?!]?(?:\.|::)[A-Za-z_]\w*+)*+[.:!?]?
 _TYPED_BY_HAND = re.compile(r"(?!(?:password|passwd|token|secret|key)\d\Z)[A-Za-z][a-z]*+\d[a-z\d]*+[!?]?")
 _HASH_OR_UUID = re.compile(r"[\da-f]{40}|[\da-f]{64}|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 _DIGIT = re.compile(r"\d")
-_NETRC = re.compile(r"(?:\A|\s)login \S+ \Z")
+_BEFORE_SPACED = re.compile(r"(?:\A|\s)(?:login \S+|ENV|WITH) \Z")
 _PROSE = re.compile(r"(?:option|flag|argument|switch|parameter)s?\b|\w+ [a-z]+ [a-z]+ ")
 _NAMES_A_SECRET = re.compile(r"Key|Token|Secret|_(?:key|token|secret)")
 _OPTION = re.compile(r"\s--?[A-Za-z]")
 
 
+class _Setting(NamedTuple):
+    """A telling name with a value after it."""
+
+    lead: str
+    """What comes before the name on its line."""
+    name: str
+    word: str
+    """The telling part of the name, in small letters."""
+    link: str
+    quoted: bool
+    value: str
+    after: str
+
+
 def named_secrets(text: str) -> Iterator[Range]:
     # One byte a character keeps every position, and searching small letters is far quicker than ignoring case.
     small = text.encode("ascii", "replace").lower()
-    done = 0
-    for match in _NAMED.finditer(small):
-        if match.end() <= done or (
-            match["link"] == b" " and not _SPACED.search(small, match.start() - 64, match.start())
-        ):
-            continue
-        if value := (_QUOTED if match["quote"] else _BARE).match(text, match.end()):
-            if _is_secret(text, match, value):
-                yield from _inert_parts(text, *value.span())
-                done = value.end()
-            elif len(value[0]) > 64:  # reading a long value again for each name inside it would be quadratic
-                done = value.end()
+    yield from _in_settings(text, small)
     for match in _BEARER.finditer(small):
         if _is_generated(text[match.start(1) : match.end(1)]):
             yield match.span(1)
@@ -74,51 +87,101 @@ def named_secrets(text: str) -> Iterator[Range]:
         yield from _in_options(text)
 
 
-def _is_secret(text: str, match: re.Match[bytes], found: re.Match[str]) -> bool:
-    value, link, word = found[0][:256], match["link"], match["word"]
-    if len(value) < (4 if word.startswith(b"p") else 8):
+def _in_settings(text: str, small: bytes) -> Iterator[Range]:
+    done, plain_until = 0, None
+    for match in _NAMED.finditer(small):
+        start = match.end()
+        if start <= done or (match["link"] == b" " and not _SPACED.search(small, match.start() - 64, match.start())):
+            continue
+        value = (_QUOTED if match["quote"] else _BARE).match(text, start)
+        if not value or len(value[0]) < (4 if match["word"].startswith(b"p") else 6):
+            continue
+        setting = _setting(text, match, value)
+        if not _is_secret(setting, after_scheme=bool(match["scheme"])):
+            if len(value[0]) > 64:  # reading a long value again for each name inside it would be quadratic
+                done = value.end()
+            continue
+        done = value.end()
+        if (
+            setting.after.startswith(" ")
+            and _OPENS_LINE.fullmatch(setting.lead)
+            and (phrase := _PHRASE.match(text, start))
+        ):
+            # Spaces can go only where the quotes are certain, and no command in front could run what they hold.
+            plain_until = plain_until or 1 + len(_PLAINLY_QUOTED.findall(text)[0])
+            if phrase.end() + 1 < plain_until and len(setting.lead + setting.name) < _LOOK_BACK:
+                yield phrase.span()
+        yield from _inert_parts(text, start, done)
+
+
+def _setting(text: str, match: re.Match[bytes], value: re.Match[str]) -> _Setting:
+    line = text[max(0, match.start() - _LOOK_BACK) : match.end("word")].rpartition("\n")[2]
+    lead = line.rstrip(_NAME_CHARACTERS)
+    word, link, after = match["word"].decode(), match["link"].decode(), text[value.end() : value.end() + 60]
+    return _Setting(lead, line[len(lead) :], word, link, bool(match["quote"]), value[0][:256], after)
+
+
+def _is_secret(setting: _Setting, *, after_scheme: bool) -> bool:
+    lead, name, word, link, quoted, value, _ = setting
+    if not _is_assignment(setting) or _PLACEHOLDER.fullmatch(value) or _PATH.search(value):
         return False
-    lead = text[max(0, match.start() - 80) : match.end("word")].rpartition("\n")[2]
-    name = lead[len(lead) - len(_NAME_BACKWARDS.findall(lead[::-1])[0]) :]
-    lead = lead.removesuffix(name)
-    option = name.startswith("--")
-    if link == b" " and not (option or lead.endswith("ENV ") or _NETRC.search(lead)):
-        return False
-    if link.endswith((b"= ", b"=\t")) and len(link) == 2:  # to a shell, what follows `NAME= ` is a command
-        return _is_generated(value) and len(value) >= 20 and "/" not in value
-    after = text[found.end() : found.end() + 2]
-    if _PLACEHOLDER.fullmatch(value) or _PATH.search(value) or (link == b">" and after != "</"):
-        return False
-    if not match["quote"] and after.startswith(("(", "[")):
-        return False
-    if link == b" " and value.isalpha() and value.islower() and _PROSE.match(text, found.start()):
-        return False
-    if match["scheme"]:
+    if after_scheme:
         return len(value) >= 8 and not (value.isalpha() and value[1:].islower())
-    if link[-1:] in b" \t" and lead.endswith(" ") and not option and _OPTION.search(lead):
-        return _is_generated(value)  # in `sudo -p password: reboot` the value is the command
-    # Where no program text can stand: in quotes, in an environment variable, an option, a query or an element.
-    literal = bool(match["quote"]) or option or link in b" >" or (link == b"=" and _is_setting(name, lead))
+    option = name.startswith("--")
+    # To a shell, the value is the command in `NAME= reboot` and in `sudo -p password: reboot`.
+    if link in ("= ", "=\t") or (link[-1] in " \t" and link != " " and lead.endswith(" ") and _OPTION.search(lead)):
+        return _is_generated(value) and "/" not in value
+    # No program text can stand in quotes, an environment variable, an option, a query or an element.
+    literal = quoted or option or link in " >" or (link == "=" and _is_setting(name, lead))
     code = not literal and _CODE.fullmatch(value) is not None
     if code and _NAMES_A_SECRET.search(value):
         return False
-    if word.startswith((b"pass", b"pwd")) and _names_password(name):
-        if match["quote"]:
-            return not after.startswith(" ") or not value.rstrip(":.,").isalpha()
-        if not code or _TYPED_BY_HAND.fullmatch(value) or _is_generated(value):
-            return True
-        return link in (b": ", b"=") and after[:1] in "\r\n" and value.isalpha() and value.islower() and len(value) > 5
-    if word.startswith((b"secret", b"token", b"cred", b"auth")) or _SECRET_KEY.search(name.lower()):
-        if word.startswith(b"auth") or (link == b":" and not match["quote"]):  # "auth=oauth2", "arn:secret:db-1"
-            return _is_generated(value)
-        if code:
-            return _is_generated(value) or (len(value) >= 8 and _TYPED_BY_HAND.fullmatch(value) is not None)
-        if len(value) >= 8 and (option or (link == b"=" and name.isupper())):
-            return not value.isdigit() or len(value) >= 16
-        return _is_generated(value) or (len(value) >= 8 and not value.isdigit() and _DIGIT.search(value) is not None)
+    if word.startswith("p"):
+        return _names_password(name) and _is_password(setting, code=code)
+    if word.startswith(("secret", "token", "cred", "auth")) or _SECRET_KEY.search(name.lower()):
+        return _is_token(setting, code=code)
     # A bare "key" or "session" is mostly something else, so it takes both a setting's place and a random value.
-    setting = (name.isupper() and "_" in name) or lead.endswith(("?", "&")) or "ookie" in lead + name
-    return setting and _is_generated(value) and (name.isupper() or word != b"key" or not _HASH_OR_UUID.fullmatch(value))
+    placed = (name.isupper() and "_" in name) or lead.endswith(("?", "&")) or "ookie" in lead + name
+    return placed and _is_generated(value) and (name.isupper() or word != "key" or not _HASH_OR_UUID.fullmatch(value))
+
+
+def _is_assignment(setting: _Setting) -> bool:
+    lead, name, _, link, quoted, value, after = setting
+    if link == " ":
+        return bool(name.startswith("--") or _BEFORE_SPACED.search(lead)) and (
+            quoted or not _PROSE.match(value + after)
+        )
+    if link == ">":
+        return after.startswith("</")
+    if link == ":" and "://" in lead.rpartition(" ")[2]:  # in `https://token:abc@host`, the host must stay in view
+        return False
+    return quoted or not after.startswith(("(", "["))
+
+
+def _is_password(setting: _Setting, *, code: bool) -> bool:
+    value, after = setting.value, setting.after
+    if setting.quoted:  # unless it is a prompt or a label
+        return not (after.startswith(" ") and "password" in (value + _PHRASE_REST.findall(after)[0]).lower())
+    if not code or _TYPED_BY_HAND.fullmatch(value) or _is_generated(value):
+        return True
+    return (
+        setting.link in (": ", "=") and after[:1] in "\r\n" and value.isalpha() and value.islower() and len(value) > 5
+    )
+
+
+def _is_token(setting: _Setting, *, code: bool) -> bool:
+    _, name, word, link, quoted, value, after = setting
+    if _is_generated(value):
+        return True
+    if word.startswith("auth") or (link == ":" and not quoted) or value.isdigit():  # "auth=oauth2", "arn:secret:db-1"
+        return False
+    if code:
+        return len(value) >= 8 and _TYPED_BY_HAND.fullmatch(value) is not None
+    if name.startswith("--") or (link == "=" and name.isupper()) or (len(value) >= 8 and _DIGIT.search(value)):
+        return True
+    # A parser's tokens are words too, so letters alone must be many, or follow a name that can mean nothing else.
+    one_word = value.isalpha() and value.islower() and not after.startswith(" ")
+    return one_word and len(value) >= (24 if name.lower() == "token" else 12)
 
 
 def _is_setting(name: str, lead: str) -> bool:
@@ -144,6 +207,7 @@ def _inert_parts(text: str, start: int, end: int) -> Iterator[Range]:
         if part.start() == start or (
             len(word) >= 8
             and text[part.start() - 1] not in "${"
+            and not text.startswith("[", part.end())
             and _DIGIT.search(word)
             and not re.search(r"[./]", word)
             and looks_random(word)

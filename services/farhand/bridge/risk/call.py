@@ -39,7 +39,9 @@ class Options:
                 self.operands += self.after_dashes
             elif arg.startswith("--") or (arg in takes_value and len(arg) > 2):
                 name, equals, value = arg.partition("=")
-                self.given.append((name, next(rest, "") if name in takes_value and not equals else value))
+                if not equals and any(option.startswith(name) for option in takes_value):
+                    value = next(rest, "")
+                self.given.append((name, value))
             elif arg.startswith("-") and arg != "-":
                 for position, letter in enumerate(arg[1:64], 2):
                     if f"-{letter}" in takes_value:

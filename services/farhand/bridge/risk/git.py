@@ -20,22 +20,22 @@ _READS = names(
 _CHANGES = names(
     """add stage commit merge rebase cherry-pick revert am apply mv init stash branch tag switch checkout restore reset
     remote config worktree submodule bisect notes reflog gc fsck archive bundle format-patch clean rm help lfs subtree
-    sparse-checkout update-index update-ref symbolic-ref hash-object write-tree commit-tree read-tree checkout-index
-    merge-tree repack maintenance rerere verify-commit verify-tag difftool mergetool"""
+    sparse-checkout update-index symbolic-ref hash-object write-tree commit-tree read-tree checkout-index
+    merge-tree repack rerere verify-commit verify-tag difftool mergetool"""
 )
 _NETWORK = names("fetch pull clone ls-remote submodule lfs remote subtree")
 _ALWAYS = {
     **dict.fromkeys(names("push send-pack http-push send-email"), findings.PUSHES),
-    **dict.fromkeys(names("filter-branch filter-repo prune replace"), findings.DISCARDS),
+    **dict.fromkeys(names("filter-branch filter-repo prune replace update-ref"), findings.DISCARDS),
+    "maintenance": findings.OUTSIDE,
 }
 _DISCARDING_OPTIONS = {
     "reset": "--hard --merge --keep",
     "checkout": "-f -B -p -m --force --patch --merge --ours --theirs --pathspec-from-file",
     "switch": "-f -C --force --force-create --discard-changes",
-    "branch": "-d -D -M -C -f --delete --force",
+    "branch": "-D -M -C -f --force",
     "tag": "-d -f --delete --force",
     "gc": "--prune",
-    "update-ref": "-d --stdin",
     "read-tree": "-u --reset",
     "checkout-index": "-f --force",
     "mv": "-f --force",
@@ -226,6 +226,12 @@ def _writes_operands(start: int, stop: int | None = None) -> Callable[[Call, Opt
     return rule
 
 
+def _fetch(call: Call, options: Options) -> None:
+    forced = options.has("-f --force")
+    if any(re.match(r"[^:]*:(?!refs/remotes/)", ref) and (forced or ref[0] == "+") for ref in options.operands[1:]):
+        call.harms(findings.DISCARDS)
+
+
 def _apply(call: Call, options: Options) -> None:
     if options.has("--unsafe-paths"):
         call.harms(findings.UNKNOWN_TARGET)
@@ -238,6 +244,8 @@ _PARTICULAR: dict[str, Callable[[Call, Options], None]] = {
     "rm": _rm,
     "config": _config,
     "apply": _apply,
+    "fetch": _fetch,
+    "pull": _fetch,
     "bisect": _runs_rest("run"),
     "submodule": _runs_rest("foreach"),
     "init": _writes_operands(0),

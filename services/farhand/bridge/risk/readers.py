@@ -16,18 +16,20 @@ _SEARCH_VALUED = "-e -f -g -t -T -m -A -B -C --regexp --file --glob --type --inc
 _FIND_WRITES = ("-fprint", "-fprint0", "-fprintf", "-fls")
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _FIND_VALUED = re.compile(
-    r"-(?:i?(?:name|path|regex|wholename)|type|m(?:ax|in)depth|[acm](?:time|min)|newer|size|user)"
+    r"-(?:i?(?:name|path|regex|wholename)|type|m(?:ax|in)depth|[acm](?:time|min)|newer\w*|size|user|printf)"
 )
 
-_SED_ADDRESS = r"(?:\d+(?:~\d+)?|\$|\+\d+|/(?:[^/\\\n]|\\.)*+/[IM]?)"
+_SED_BRACKET = r"\[\^?\]?(?:\[:\w+:\]|(?!\[[.=:])[^\]\n])*+\]"
+_SED_ADDRESS = rf"(?:\d+(?:~\d+)?|\$|\+\d+|/(?:[^/\\\n\[]|\\.|{_SED_BRACKET})*+/[IM]?)"
+_SED_PATTERN = rf"(?:(?!(?P=mark))[^\\\n\[]|\\.|{_SED_BRACKET})*+(?P=mark)"
 _SED_PART = r"(?:(?!(?P=mark))[^\\\n]|\\[\s\S])*+(?P=mark)"
 _SED_COMMAND = re.compile(
     rf"[\s;{{}}]*+(?:{_SED_ADDRESS}(?:,{_SED_ADDRESS})?\s*!?[\s{{]*)?"
-    rf"(?:[sy](?P<mark>[^\w\s\\]){_SED_PART}{_SED_PART}[gpiImM\d]*+|[pPdDnNgGhHxlz=]|[qQ]\d*+|[:bt] ?\w*+"
+    rf"(?:[sy](?P<mark>[^\w\s\\\[\]]){_SED_PATTERN}{_SED_PART}[gpiImM\d]*+|[pPdDnNgGhHxlz=]|[qQ]\d*+|[:bt] ?\w*+"
     r"|[aic](?:[^\\\n]|\\[\s\S])*+)[ \t]*+(?![^;\n}])[\s;}]*+"
 )
 """Every command but those that write a file or run a program."""
-_AWK_ACTS = re.compile(r"system|getline|@|(?<!\|)\|(?!\|)")
+_AWK_ACTS = re.compile(r"system|getline|@")
 
 
 def _harmless(call: Call) -> None:
@@ -148,7 +150,7 @@ def _awk(call: Call) -> None:
     if (
         any(name not in ("-F", "-v") for name, _ in options.given)
         or _AWK_ACTS.search(code)
-        or ">" in printed
+        or re.search(r">|(?<!\|)\|(?!\|)", printed)
         or UNKNOWN in program
     ):
         call.harms(findings.INLINE_CODE)

@@ -11,13 +11,12 @@ from farhand.bridge.risk.environment import assigns
 from farhand.bridge.risk.findings import Findings
 from farhand.bridge.risk.places import UNKNOWN
 from farhand.bridge.risk.programs import judge, names_path
-from farhand.bridge.risk.syntax import has_quoted_delimiter, parsed
+from farhand.bridge.risk.syntax import TooBig, has_quoted_delimiter, parsed
 from farhand.bridge.risk.words import expanded, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-LONGEST = 100_000
 _DEEPEST = 150
 _MOST_STEPS = 5_000
 _MOST_FOLDERS = 8
@@ -43,14 +42,10 @@ class _Outcome(NamedTuple):
         return self.succeeded | self.failed
 
 
-class _TooBig(Exception):
-    pass
-
-
 def examine(script: str, cwd: str, found: Findings) -> None:
     try:
         _Walk(found).script(script, frozenset([cwd]))
-    except _TooBig:
+    except TooBig:
         found.add(findings.TOO_BIG)
 
 
@@ -66,8 +61,6 @@ class _Walk:
 
     def script(self, text: str, cwds: Folders) -> Folders:
         self._step(len(text) // 100)
-        if len(text) > LONGEST:
-            raise _TooBig
         if UNKNOWN in text and self._depth:
             self.found.add(findings.PIPED_CODE if text == UNKNOWN and self.found.network else findings.COMPUTED)
             text = text.replace(UNKNOWN, "${_}")
@@ -89,7 +82,7 @@ class _Walk:
     def _step(self, steps: int = 1) -> None:
         self._steps += steps
         if self._steps > _MOST_STEPS or self._depth > _DEEPEST:
-            raise _TooBig
+            raise TooBig
 
     def _in_turn(self, nodes: Sequence["Node"], cwds: Folders) -> _Outcome:
         outcome = _Outcome(cwds, cwds)
@@ -196,7 +189,9 @@ class _Walk:
                 continue
             for word in self._words([part], cwds):
                 name, equals, value = word.partition("=")
-                if equals or UNKNOWN in name:
+                if re.fullmatch(r"-\w*n\w*", word):  # one variable becomes another's name
+                    self.found.add(findings.REWIRES)
+                elif equals or UNKNOWN in name:
                     assigns(name, value, Call("export", [], cwds, None, self))
 
     def _assignment(self, node: "Node", cwds: Folders) -> None:

@@ -9,6 +9,10 @@ from farhand.bridge.risk.words import text_of
 if TYPE_CHECKING:
     from tree_sitter import Node, Parser
 
+_LONGEST = 100_000
+_MOST_NODES = 20_000
+_MOST_PIPES = 1_500
+"""On broken pipelines and here-documents, the parser's time and memory grow with the square of their number."""
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 _BLANK = re.compile(rb"(?:[ \t\n]|\\\n)*")
 _ESCAPED = re.compile(rb"\\.", re.DOTALL)
@@ -21,6 +25,10 @@ _ONE_WORD = ("variable_assignment", "concatenation", "simple_expansion", "transl
 _ONE_LINE = ("command", "file_redirect", "herestring_redirect", "declaration_command", "unset_command")
 
 
+class TooBig(Exception):
+    pass
+
+
 @cache
 def _parser() -> "Parser":
     import tree_sitter_bash  # an idle bridge should not pay for it
@@ -30,11 +38,15 @@ def _parser() -> "Parser":
 
 
 def parsed(script: str) -> "Node | None":
+    if len(script) > _LONGEST or script.count("|") + script.count("<<") > _MOST_PIPES:
+        raise TooBig
     if _CONTROL.search(script):
         return None
     # The parser loses the dash of `git commit -F - <<END`. Escaped, it is the same word to a shell.
     source = _LONE_DASH.sub(rb" \\-", script.encode()) + b"\n"
     root = _parser().parse(source).root_node
+    if root.descendant_count > _MOST_NODES:
+        raise TooBig
     return root if not root.has_error and _is_faithful(root, source) else None
 
 

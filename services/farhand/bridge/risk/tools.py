@@ -22,10 +22,11 @@ _INSTALLS = {
     **dict.fromkeys(names("apt apt-get aptitude dnf yum microdnf zypper apk brew port snap flatpak pkg"), _SYSTEM),
     **dict.fromkeys(names("conda mamba micromamba"), f"{_INSTALLING} create"),
     **dict.fromkeys(names("uv poetry pdm pipenv rye pixi hatch"), f"{_INSTALLING} sync"),
-    **dict.fromkeys(names("gem bundle bundler cabal stack opam luarocks vcpkg conan nuget dotnet"), _INSTALLING),
+    **dict.fromkeys(names("bundle bundler cabal stack opam luarocks vcpkg conan nuget dotnet"), _INSTALLING),
     **dict.fromkeys(names("choco winget scoop nix asdf mise nvm fnm volta pyenv rbenv sdk rustup"), _INSTALLING),
     **dict.fromkeys(names("deno dart flutter pod swift helm playwright pre-commit mvn mvnw"), _INSTALLING),
     **dict.fromkeys(names("make gmake ninja just"), "install uninstall"),
+    "gem": f"{_INSTALLING} i",
     "pip": "install uninstall",
     "pipx": f"{_INSTALLING} inject upgrade-all",
     "cargo": f"{_INSTALLING} binstall rm",
@@ -84,9 +85,7 @@ _GROUPS = names("pip tool python self global env workspace workspaces pub packag
 """Subcommands that only lead to another."""
 _MANY_TARGETS = names("make gmake mvn mvnw gradle gradlew rake")
 _NETWORK = names("view info search audit outdated download fetch login whoami ping lock index")
-_OUTPUT = (
-    "-o --output --out --outfile --out-file --outdir --outDir --out-dir --output-dir --target-dir --junitxml --basetemp"
-)
+_OUTPUT = "-o --output --out --outfile --out-file --outdir --outDir --out-dir --output-dir --target-dir --junitxml"
 _REWRITERS = names("black isort ruff prettier eslint gofmt rustfmt clang-format autopep8 biome yq")
 _REWRITING = "-w -i --write --fix --in-place"
 TAKES_NO_COMMAND = names("pytest mypy pyright tsc jest vitest mocha flake8 pylint unittest man info help tldr whatis")
@@ -104,6 +103,8 @@ def any_tool(call: Call) -> None:
         call.harms(harm)
     if options.has(_INSTALLS_BY_OPTION.get(call.name, "")) and "-q" not in dict(options.given):
         call.harms(findings.INSTALLS)
+    if call.name == "pytest" and options.has("--basetemp"):  # it clears that folder first
+        call.harms(findings.DELETES)
     call.prefix = 1
 
 
@@ -152,7 +153,7 @@ def _subcommand(call: Call, front: Options, subcommand: str) -> None:
     # An option that the table does not know may have taken the first operand as its value.
     if name in _MANY_TARGETS or any(option not in _VALUED.split() for option, _ in front.given):
         leading = operands
-    if name in ("docker", "podman") and subcommand in ("run", "exec"):
+    if name in ("docker", "podman", "docker-compose", "kubectl") and not {"run", "exec"}.isdisjoint(leading):
         call.harms(findings.ELSEWHERE)
     elif any(word.startswith(UNKNOWN) for word in operands[:1]):
         call.harms(findings.COMPUTED)
@@ -185,6 +186,8 @@ def _subcommand(call: Call, front: Options, subcommand: str) -> None:
 def _installs_unasked(call: Call, operands: list[str]) -> bool:
     if call.name in ("yarn", "bundle"):
         return not operands and not Options(call.args).has("-v -h --version --help")
+    if operands[:2] == ["audit", "fix"]:
+        return True
     if call.name == "go":
         return operands[:2] in (["mod", "download"], ["mod", "tidy"]) or "@" in "".join(operands[1:2])
     return call.name == "deno" and any(re.match("https?:|npm:|jsr:", word) for word in operands)
