@@ -5,6 +5,7 @@ import socket
 import subprocess
 from pathlib import Path
 
+import pytest
 import tomlkit
 
 INSTALLED = Path(__file__).parents[2] / ".agents" / "home" / "harnesses"
@@ -55,3 +56,27 @@ class Program:
                 "privacy": {"usageStatisticsEnabled": False},
             }
             put(self.user / ".gemini" / "settings.json", settings | extra)
+
+    def allow_writes_in_user_rules(self):
+        """As the user might have, for their own terminal."""
+        if self.name == "claude":
+            self.set_user_settings(permissions={"allow": ["Bash(touch:*)", "Write"]})
+        elif self.name == "codex":
+            put(self.user / ".codex/rules/default.rules", 'prefix_rule(pattern=["touch"], decision="allow")\n')
+        else:
+            self.set_user_settings(tools={"allowed": ["run_shell_command(touch)", "write_file"]})
+
+
+def only(*names):
+    return pytest.mark.parametrize("name", names)
+
+
+def made(folder):
+    return sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
+
+
+async def settle(rig, allow, **options):
+    """Run the model's script, deciding every card alike. What the cards showed."""
+    cards, ended = await (await rig.send("go", **options)).settle(allow)
+    assert ended.outcome == "answered", f"{ended}\n{rig.log.read_text()}"
+    return cards

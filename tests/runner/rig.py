@@ -4,7 +4,7 @@ import asyncio
 import json
 import os
 import sys
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import msgspec
@@ -23,7 +23,7 @@ from farhand_schemas.runs import Asked, Decision, Ended, Held, Progress, StartTu
 
 AGENT = [sys.executable, "-I", "-S", str(Path(__file__).parents[1] / "standins" / "agent.py")]
 PHONE = Account("telegram", "111")
-PATIENCE = 40
+PATIENCE = 60
 
 
 async def until(condition):
@@ -176,8 +176,10 @@ class Rig:
         try:
             async with asyncio.timeout(PATIENCE):
                 while not (found := [body for body in self._unread if wanted(body)]):
+                    assert not (self.runner and self.runner.returncode), self.log.read_text()
                     self._arrived.clear()
-                    await self._arrived.wait()
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(self._arrived.wait(), 1)
         except TimeoutError:
             raise AssertionError(f"Waited in vain. Unread: {self._unread}\n{self.log.read_text()}") from None
         self._unread.remove(found[0])

@@ -77,3 +77,10 @@ async def test_a_session_stays_on_the_harness_that_it_began_with(rig):
     rig.configure(harness={"newer": {"command": AGENT}, **rig.settings["harness"]})
     assert (await (await rig.send("hi", harness="")).ended()).figures.harness == "scripted"
     assert (await (await rig.send("hi", harness="", session="two")).ended()).figures.harness == "newer"
+
+
+async def test_in_plan_only_a_request_to_read_becomes_a_card(rig):
+    rig.script(plan_mode="plan")
+    cards, ended = await (await rig.send("run touch a\nwrite b text\nread c", mode="plan")).settle(True)
+    assert ([card.kind for card in cards], list(rig.project.iterdir())) == (["read"], [])
+    assert "only reads" in ended.remarks[0]

@@ -1,10 +1,9 @@
 """A scripted model on loopback, in the wire formats of Claude Code, Codex and Gemini CLI.
 
-Queue what it will do with `will_say`, `will_run`, `will_write`, `will_call` and `will_hang`. Each request that offers
+Queue what it will do with `will_say`, `will_run`, `will_write`, `will_call` and `will_work_out`. Each request that offers
 tools takes the next step, or says "Done." when none is left. Requests for a title or a route take no step.
 """
 
-import asyncio
 import json
 from collections import deque
 from contextlib import asynccontextmanager
@@ -34,11 +33,12 @@ class Model:
     def will_say(self, text):
         self._steps.append(lambda wire: text)
 
-    def will_hang(self):
-        self._steps.append(lambda wire: None)
-
     def will_call(self, name, input, namespace=""):
         self._steps.append(lambda wire: Call(name, input, namespace))
+
+    def will_work_out(self, step):
+        """`step` is called when its turn comes, so it can use what the model has heard by then."""
+        self._steps.append(lambda wire: step())
 
     def will_run(self, command, *, escalate=True):
         """Codex asks only about a command that is to leave its sandbox."""
@@ -68,6 +68,13 @@ class Model:
         return json.dumps(self.requests[-1], ensure_ascii=False)
 
     @property
+    def last_result(self):
+        """The newest message of the last request, as text."""
+        request = self.requests[-1]
+        messages = request.get("messages") or request.get("input") or request["contents"]
+        return json.dumps([message for message in messages if message.get("role") != "system"][-1])
+
+    @property
     def tools(self):
         """The names of the tools that the last request offered."""
         return set(_names(_offered(self.requests[-1])))
@@ -86,8 +93,6 @@ class Model:
         else:
             self.side_requests.append(body)
             step = json.dumps({"complexity_reasoning": "", "complexity_score": 1, "next_speaker": "user"})
-        if step is None:
-            await asyncio.Event().wait()
         events = list(_FORMATS[wire](step))
         if request.path.endswith(":generateContent"):
             return web.json_response(events[0])

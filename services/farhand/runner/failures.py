@@ -18,10 +18,12 @@ _WORDS: dict[Cause, str] = {
     "model_unusable": r"model.{0,80}(?:not found|not exist|not supported)|context.{0,20}(?:exceeded|too long)",
 }
 _RETRIES = 4
-_RESETS = re.compile(r"(?:resets?|try again|retry)(?: on)? ((?:[^.\n\"·]|\.\d){1,60})", re.IGNORECASE)
+_RESETS = re.compile(
+    r"(?:resets?|(?:try again|retry)(?= (?:at|in|on|after) )) ((?:[^.\n\"·]|\.\d){1,60})", re.IGNORECASE
+)
 _UNKNOWN_SESSION = re.compile(
     r"no (?:conversation|rollout|previous sessions?) found|(?:unknown|invalid|no such) (?:session|thread)"
-    r"|(?:session|thread)\b.{0,60}(?:not found|unknown|does not exist)",
+    r"|(?:session|thread)(?: \S+){0,2} (?:not found|not loaded|is unknown|does not exist)",
     re.IGNORECASE,
 )
 

@@ -36,7 +36,8 @@ class Needs:
 
     async def ask(self, turn: str, origin: Origin, subject: Subject, changed: list[str]) -> Decision | None:
         """None if the turn ends first. Cancel this when the agent takes its request back."""
-        request, subject = new_id(10), self._packed(subject)
+        request, whole = new_id(10), subject
+        subject = await self._service.commit(lambda _: self._packed(whole))  # a full disk delays, and never denies
         digest = sha256(msgspec.json.encode(subject)).hexdigest()
         asked = Asked(
             turn=turn, incarnation=self._incarnation, request=request, digest=digest, subject=subject, changed=changed

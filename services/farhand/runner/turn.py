@@ -201,6 +201,8 @@ class Turn:
         self._timer = self._loop.call_later(TICK_SECONDS, self._tick)
         self._ticks += 1
         steps = list(self.transcript.steps) or ["Thinking" if self._agent else "Starting"]
+        if (agent := self._pool.get(self.start.session)) and not agent.process.awake.is_set():
+            steps.append("Suspended")
         progress = Progress(self.start.turn, steps, self._figures())
         if not self._cut.done() and (progress != self._shown or self._ticks % 10 == 0):  # the bridge may be new
             self._shown = progress
