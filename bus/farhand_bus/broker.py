@@ -1,4 +1,4 @@
-"""The broker journals, routes and redelivers. It trusts a client's key and the topic table, and reads no payload."""
+"""The broker journals, routes and redelivers. It trusts a client's key and the topic table, and no payload."""
 
 import logging
 import signal
@@ -8,16 +8,18 @@ from dataclasses import dataclass
 
 import msgspec
 import zmq
+from msgspec.structs import replace
 from zmq.utils import z85
 
-from farhand_bus import config, wire
+from farhand_bus import config, fingerprints, wire
 from farhand_bus.control import BEAT_SECONDS, Tether
-from farhand_bus.disk import locked
+from farhand_bus.disk import Watched, locked
 from farhand_bus.home import Home
 from farhand_bus.journal import Journal, readers_of
 from farhand_bus.store import STORAGE_ERRORS
 from farhand_schemas import topics
 from farhand_schemas.events import MAX_EVENT_BYTES, Event
+from farhand_schemas.tokens import MARKER, Fingerprint
 
 WINDOW = 128
 """Deliveries that a reader may leave unacknowledged before the rest wait in the journal."""
@@ -50,10 +52,20 @@ def refusal(client: str, event: Event, *, durable: bool) -> str:
     return ""
 
 
+def without_tokens(event: Event, tokens: list[Fingerprint]) -> Event:
+    """People paste their bot's token into the chat, and agents print files that hold it. It goes no further."""
+    text = str(event.body, "utf-8")
+    for secret in {text[start:end] for token in tokens for start, end in token.places(text)}:
+        text = text.replace(secret, MARKER)
+        event = replace(event, body=msgspec.Raw(text))
+    return event
+
+
 class Broker:
     def __init__(self, home: Home) -> None:
         self.tether = Tether(home, "broker")
         self.settings = config.watch(home)
+        self.tokens = Watched(home.tokens, lambda: fingerprints.read(home))
         self.journal = Journal(home)
         self.clients = {z85.decode(wire.keys(home, name)[0]): name for name in topics.CLIENTS}
         self.peers: dict[bytes, Peer] = {}
@@ -133,7 +145,8 @@ class Broker:
                 self.send(reader, frame)
             return
         reasons = [refusal(peer.name, event, durable=True) for event in frame.events]
-        frame.events = [event for event, reason in zip(frame.events, reasons, strict=True) if not reason]
+        allowed = (event for event, reason in zip(frame.events, reasons, strict=True) if not reason)
+        frame.events = [without_tokens(event, self.tokens()) for event in allowed]
         self.group.append((peer, frame, [reason for reason in reasons if reason]))
         if frame.read and frame.read[0] == self.journal.id:
             was_full = len(peer.in_flight) > WINDOW // 2

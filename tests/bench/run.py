@@ -57,7 +57,7 @@ async def installed(harness="scripted", paired=(111,)):
 
 async def exchange(phone, began=None):
     text, began = f"message {next(numbers)}.", began or time.perf_counter()
-    await phone.say(text)
+    await phone.say(f"Look at `app.py` and **fix** it, {text}")  # echoed, so that the answer has Markdown
     return (await phone.wait_for(text, timeout=30)).received_at - began
 
 
@@ -124,6 +124,8 @@ async def idle():
         farhand.set("session.idle_close_seconds", 1)  # the default only takes longer to get there
         await farhand.up()
         await exchange(telegram.phone())
+        await telegram.phone().say("pretend make test")  # so that the shell parser is loaded too
+        await (await telegram.phone().wait_for("Needs you")).tap("Allow")
         await until(lambda: farhand.services()["runner"].state == "idle")
         await asyncio.sleep(5)
         group = [top := psutil.Process(farhand.group.pid), *top.children(recursive=True)]

@@ -187,6 +187,10 @@ async def test_the_token_is_stored_nowhere_in_the_clear_and_never_sent(farhand, 
     await phone.say("run cat leak")
     await (await phone.wait_for("Needs you")).tap("Allow")
     assert "[REDACTED]" in (await phone.wait_for("ran:")).text
+    await phone.say(f"my token is {telegram.token}")
+    await phone.wait_for("echo: my token is [REDACTED]")
     secret = telegram.token.split(":")[1]
+    assert not any(secret.encode() in path.read_bytes() for path in farhand.home.state.glob("journal.db*"))
+    assert secret not in str(farhand.prompts)
     assert secret not in str(phone.texts) + farhand.logs() + await farhand.cli("trace", "--payloads")
     assert secret.encode() not in farhand.home.token("telegram").read_bytes()

@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from farhand.bridge.risk import spelled_out
-from farhand.policy.redaction import MARKER, Redactor
-from farhand_schemas.tokens import Fingerprint
+from farhand.policy.redaction import Redactor
+from farhand_schemas.tokens import MARKER, Fingerprint
 
 repeatable = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 

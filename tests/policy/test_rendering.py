@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from wcwidth import wcswidth
 
 from farhand.policy import markdown
-from farhand.policy.redaction import MARKER, Redactor
+from farhand.policy.redaction import Redactor
 from farhand.policy.rendering import render
 from farhand_schemas.apps import utf16_length
 from farhand_schemas.outbound import Block, RichText, Span
-from farhand_schemas.tokens import Fingerprint
+from farhand_schemas.tokens import MARKER, Fingerprint
 
 repeatable = settings(derandomize=True, deadline=None, database=None, max_examples=200)
 

@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 
 from farhand.cli.terminal import print_json, say, table, when
+from farhand_bus import fingerprints
 from farhand_bus.errors import FarhandError
 from farhand_bus.home import Home
 from farhand_schemas.events import Event
@@ -37,9 +38,9 @@ def logs(home: Home, arguments: Namespace) -> None:
 
 
 def _redacted(home: Home, event: Event) -> Any:
-    from farhand.policy.clearance import load_redactor
+    from farhand.policy.redaction import Redactor
 
-    redact = load_redactor(home).redact
+    redact = Redactor(fingerprints.read(home)).redact
 
     def walk(value: Any) -> Any:
         if isinstance(value, dict):

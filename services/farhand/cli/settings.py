@@ -1,4 +1,4 @@
-"""Settings and harnesses."""
+"""Settings."""
 
 from argparse import Namespace
 from collections.abc import Iterator
@@ -6,10 +6,9 @@ from typing import Any
 
 import msgspec
 
-from farhand.cli.terminal import agrees, print_json, say, table
+from farhand.cli.terminal import print_json, say
 from farhand.desk import settings
 from farhand.policy import desk as policy
-from farhand_bus import config
 from farhand_bus.home import Home
 
 
@@ -37,29 +36,3 @@ def set_(home: Home, arguments: Namespace) -> None:
 def unset(home: Home, arguments: Namespace) -> None:
     settings.put(home, arguments.key.split("."), None)
     policy.note(home, "setting", f"Reset {arguments.key}")
-
-
-def list_harnesses(home: Home, arguments: Namespace) -> None:
-    from farhand.runner import catalog
-
-    known = catalog.harnesses(home, config.read(home))
-    if arguments.json:
-        return print_json(known)
-    table(("NAME", "PROGRAM", ""), [(one.name, one.title, one.problem or "ready") for one in known])
-
-
-def install_harness(home: Home, name: str, *, yes: bool = False) -> None:
-    from farhand.desk.apps import require_network
-    from farhand.runner import catalog, install
-
-    require_network(home, "download anything")
-    question = "Node 22 is needed and was not found. Fetch the official build into Farhand's own folder?"
-    install.install(home, name, fetch_node=lambda: yes or agrees(question), say=say)
-    policy.note(home, "harness", f"Installed {name}")
-    for one in catalog.harnesses(home, config.read(home)):
-        if one.name == name:
-            say("\n".join(filter(None, [one.sign_in, one.caveat])))
-
-
-def install(home: Home, arguments: Namespace) -> None:
-    install_harness(home, arguments.name, yes=arguments.yes)

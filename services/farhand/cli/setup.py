@@ -6,9 +6,9 @@ from argparse import Namespace
 from collections.abc import Callable
 
 from farhand.cli import access, chat, demo, group
-from farhand.cli.settings import install_harness
+from farhand.cli.harnesses import install_harness, introduce
 from farhand.cli.terminal import agrees, ask, read_line, say
-from farhand.desk import apps, projects, settings
+from farhand.desk import apps, harnesses, projects, settings
 from farhand.policy import desk as policy
 from farhand.policy.pairing import LIFETIME_SECONDS
 from farhand.runner import catalog
@@ -46,7 +46,7 @@ def _token(home: Home) -> None:
 
 
 def _harness(home: Home) -> None:
-    known = catalog.harnesses(home, config.read(home))
+    known = harnesses.everything(home)
     for number, one in enumerate(known, 1):
         say(f"  {number}. {one.title}: {one.problem or 'ready'}")
 
@@ -56,7 +56,7 @@ def _harness(home: Home) -> None:
             raise FarhandError(f"Give a number from 1 to {len(known)}.")
         (one,) = named
         if one.installed:
-            say("\n".join(filter(None, [one.problem, one.sign_in, one.caveat])))
+            introduce(one)
         else:
             install_harness(home, one.name)
         settings.put(home, ["session", "harness"], one.name)
@@ -146,9 +146,7 @@ def run(home: Home, arguments: Namespace) -> None:
             (home.state / "set-up").touch()
         current = config.read(home)
         usable = [
-            one
-            for one in catalog.harnesses(home, current)
-            if not one.problem and current.session.harness in ("", one.name)
+            one for one in harnesses.everything(home) if not one.problem and current.session.harness in ("", one.name)
         ]
         if usable and not _has_bot(home):
             say("\nThere is no bot yet, so here is the terminal chat. `farhand setup` connects Telegram.")

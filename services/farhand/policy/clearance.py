@@ -3,13 +3,11 @@
 import time
 from collections.abc import Callable
 
-import msgspec
-
 from farhand.policy import accounts, activity
 from farhand.policy.redaction import Redactor
 from farhand.policy.rendering import render
 from farhand.policy.verdicts import Verdict, release
-from farhand_bus import files
+from farhand_bus import files, fingerprints
 from farhand_bus.disk import Watched
 from farhand_bus.home import Home
 from farhand_bus.store import Transaction
@@ -32,26 +30,15 @@ from farhand_schemas.outbound import (
     Route,
     View,
 )
-from farhand_schemas.tokens import StoredToken
 
 LABEL_LIMIT = 48
 VAULT_NOTICE = "Replies from this session stay on the computer. Send /new to start another."
 
 
-def load_redactor(home: Home) -> Redactor:
-    fingerprints = []
-    for path in home.tokens.glob("*.json"):
-        try:
-            fingerprints.append(msgspec.json.decode(path.read_bytes(), type=StoredToken).fingerprint)
-        except (FileNotFoundError, ValueError):
-            continue  # its connector says what is wrong with it
-    return Redactor(fingerprints)
-
-
 class Clearance:
     def __init__(self, home: Home, gate: Callable[[], Gate]) -> None:
         self.home, self.gate = home, gate
-        self.redactor = Watched(home.tokens, lambda: load_redactor(home))
+        self.redactor = Watched(home.tokens, lambda: Redactor(fingerprints.read(home)))
 
     def reply(self, tx: Transaction, reply: Reply) -> None:
         route, view, gate = reply.route, reply.view, self.gate()

@@ -3,14 +3,11 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from hashlib import sha256
 from itertools import accumulate
 
 from farhand.policy.key_shapes import Range, private_keys, shaped_keys
 from farhand.policy.named_secrets import named_secrets
-from farhand_schemas.tokens import Fingerprint
-
-MARKER = "[REDACTED]"
+from farhand_schemas.tokens import MARKER, Fingerprint
 
 _INVISIBLE = (
     "\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f"
@@ -41,19 +38,8 @@ class Redactor:
         return masked(text, self.find(text))
 
     def _scan(self, text: str) -> list[Range]:
-        return [*shaped_keys(text), *named_secrets(text), *private_keys(text), *self._stored_tokens(text)]
-
-    def _stored_tokens(self, text: str) -> Iterator[Range]:
-        for token in self._fingerprints:
-            start, tried = text.find(token.anchor), ""
-            while start >= 0:
-                candidate = text[start : start + token.length]
-                if candidate != tried:
-                    if sha256(candidate.encode(errors="replace")).hexdigest() == token.digest:
-                        yield start, start + token.length
-                    else:
-                        tried = candidate
-                start = text.find(token.anchor, start + 1)
+        stored = (place for token in self._fingerprints for place in token.places(text))
+        return [*shaped_keys(text), *named_secrets(text), *private_keys(text), *stored]
 
 
 def masked(text: str, found: Iterable[Range]) -> str:

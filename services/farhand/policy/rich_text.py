@@ -7,9 +7,10 @@ from itertools import accumulate
 from typing import Literal
 from unicodedata import category
 
-from farhand.policy.redaction import MARKER, Redactor, masked
+from farhand.policy.redaction import Redactor, masked
 from farhand_schemas.apps import utf16_length
 from farhand_schemas.outbound import RichText, Span
+from farhand_schemas.tokens import MARKER
 
 Style = Literal["bold", "italic", "strike", "code", "pre", "quote", "folded"]
 

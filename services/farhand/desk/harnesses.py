@@ -1,0 +1,31 @@
+"""The harnesses, as the desk sees them."""
+
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from farhand.desk.apps import require_network
+from farhand.policy import desk as policy
+from farhand.runner import catalog
+from farhand.runner import install as installer
+from farhand.runner.catalog import HarnessInfo
+from farhand_bus import config
+from farhand_bus.home import Home
+
+
+def everything(home: Home) -> list[HarnessInfo]:
+    """The built-in agent is always installed, so its model's server is asked whether it can work."""
+    settings = config.read(home)
+    return [
+        replace(one, problem="No model that can call tools was found.")
+        if one.name == "builtin" and not catalog.builtin_models(home, settings)
+        else one
+        for one in catalog.harnesses(home, settings)
+    ]
+
+
+def install(home: Home, name: str, *, fetch_node: Callable[[], bool], say: Callable[[str], None]) -> HarnessInfo:
+    require_network(home, "download anything")
+    installer.install(home, name, fetch_node=fetch_node, say=say)
+    policy.note(home, "harness", f"Installed {name}")
+    return next(one for one in catalog.harnesses(home, config.read(home)) if one.name == name)
