@@ -23,15 +23,15 @@ from tests.installation import NO_KEYRING, until
 
 CARD = [[Button("Allow", "allow:1", "good"), Button("Deny", "deny:1", "danger")]]
 LAUNCHER = """
-import logging, runpy, signal, sys, time
-sys.modules["httpx._main"] = None
+import logging, signal, time
+import farhand.connectors.telegram.__main__ as main
 logging.basicConfig(level=logging.DEBUG)
 from farhand.connectors.kit import intake
 from farhand.connectors.telegram import client, listening
 clock = time.time
 signal.signal(signal.SIGUSR1, lambda *_: setattr(time, "time", lambda: clock() + 8 * 3600))
 {tuning}
-runpy.run_module("farhand.connectors.telegram", run_name="__main__")
+main.Connector("telegram").run(main.build)
 """
 
 

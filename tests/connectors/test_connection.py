@@ -72,6 +72,7 @@ async def test_a_rival_and_a_webhook_are_told_apart_and_each_explained_once(rig,
 
 async def test_a_revoked_token_gives_one_notice_and_loses_no_view(rig, telegram, phone):
     await rig.start()
+    await telegram.until(lambda: len(telegram.calls("getUpdates")) == 2 and telegram.polling)
     telegram.token = telegram.token[:-4] + "next"
     id = await rig.send("kept")
     assert await rig.connector.wait() == EXIT_FAILED

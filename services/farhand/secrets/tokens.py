@@ -1,6 +1,8 @@
 """Saving and loading bot tokens, with AES-GCM."""
 
 import os
+import subprocess
+import sys
 
 import msgspec
 
@@ -9,6 +11,9 @@ from farhand_bus.disk import locked, write_flushed
 from farhand_bus.errors import FarhandError
 from farhand_bus.home import Home
 from farhand_schemas.tokens import Fingerprint, StoredToken
+
+REFUSED = 3
+"""How the child of `load_apart` exits when it has written an error in place of the token."""
 
 
 def save(home: Home, name: str, token: str, *, bot: str) -> StoredToken:
@@ -41,6 +46,23 @@ def load(home: Home, name: str) -> str:
         return AESGCM(key).decrypt(record.nonce, record.ciphertext, name.encode()).decode()
     except (InvalidTag, ValueError):
         raise FarhandError(f"The saved {name} token does not match its key. Run `farhand token set {name}`.") from None
+
+
+def load_apart(home: Home, name: str) -> str:
+    """`load` in a child, so that a long-lived process does not carry 10 MB of cryptography and keyring for one call."""
+    reading, writing = os.pipe()  # not standard output, where a keyring backend may print
+    with open(reading, "rb") as pipe:
+        try:
+            command = [sys.executable, "-P", "-m", "farhand.secrets", str(writing), str(home.root), name]
+            child = subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=[writing])
+        finally:
+            os.close(writing)
+        answer = pipe.read().decode()
+    if child.wait() == REFUSED:
+        raise FarhandError(answer)
+    if child.returncode:
+        raise ChildProcessError(f"reading the {name} token ended with code {child.returncode}")
+    return answer
 
 
 def stored(home: Home, name: str) -> StoredToken | None:

@@ -53,7 +53,7 @@ class Connector:
         self.report("connecting")
         if record := tokens.stored(home, name):
             self.fingerprint, self.bot = record.fingerprint.digest, record.bot
-        platform, listener = build(self, await asyncio.to_thread(tokens.load, home, name))
+        platform, listener = build(self, await asyncio.to_thread(tokens.load_apart, home, name))
         self.spawn(self._outbox.open(platform))
         await listener.listen()
 

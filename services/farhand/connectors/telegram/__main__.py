@@ -2,8 +2,9 @@
 
 import sys
 
-# httpx imports its own command line, with click, rich and pygments, wherever those happen to be installed.
-sys.modules["httpx._main"] = None  # type: ignore[assignment]
+# Optional parts that load wherever they are installed: httpx's command line, and the SDK's Telegram Passport.
+for unused in ("httpx._main", "cryptography"):
+    sys.modules[unused] = None  # type: ignore[assignment]
 
 from farhand.connectors.kit.connector import Connector  # noqa: E402
 from farhand.connectors.telegram.client import Client  # noqa: E402

@@ -1,0 +1,17 @@
+"""The child process of `tokens.load_apart`. The token goes only into the pipe that its parent holds."""
+
+import sys
+from pathlib import Path
+
+from farhand.secrets import tokens
+from farhand_bus.errors import FarhandError
+from farhand_bus.home import Home
+
+if __name__ == "__main__":
+    descriptor, root, name = sys.argv[1:]
+    with open(int(descriptor), "wb") as pipe:
+        try:
+            pipe.write(tokens.load(Home(Path(root)), name).encode())
+        except FarhandError as error:
+            pipe.write(str(error).encode())
+            sys.exit(tokens.REFUSED)
