@@ -1,7 +1,6 @@
 """The real agents that `install.sh` put in .agents/, each signed in to a scripted model with a dummy key."""
 
 import json
-import socket
 import subprocess
 from pathlib import Path
 
@@ -24,7 +23,7 @@ def put(path, content):
 class Program:
     def __init__(self, name, home, user, project, model):
         routes = Path("/proc/self/net/route").read_text().splitlines()[1:]
-        assert not routes, f"Run these through run.sh, where {socket.if_nameindex()} leads nowhere."
+        assert not routes, "Run these through tests/agents/run.sh, which leaves them no network."
         assert INSTALLED.exists(), "Run tests/agents/install.sh first."
         self.name, self.user, self.model = name, user, model
         home.harnesses.symlink_to(INSTALLED)

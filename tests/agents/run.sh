@@ -7,7 +7,6 @@ root="$(cd "$(dirname "$0")/../.." && pwd)"
 cd "$root"
 
 # Not under /tmp, where Codex refuses to set itself up.
-mkdir -p .agents
 scratch="$(mktemp -d /var/tmp/farhand-agents.XXXXXX)"
 trap 'rm -rf "$scratch"' EXIT
 mkdir "$scratch/home"

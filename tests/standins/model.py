@@ -1,7 +1,7 @@
 """A scripted model on loopback, in the wire formats of Claude Code, Codex and Gemini CLI.
 
-Queue what it will do with `will_say`, `will_run`, `will_write`, `will_call` and `will_work_out`. Each request that offers
-tools takes the next step, or says "Done." when none is left. Requests for a title or a route take no step.
+Queue what it will do with the `will_` methods. Each request that offers tools takes the next step, or says "Done." when
+none is left. Requests for a title or a route take no step.
 """
 
 import json
@@ -25,7 +25,6 @@ class Model:
         self.url = ""
         self.requests = []
         """The body of each request that offered tools."""
-        self.side_requests = []
         self.refusal = None
         """A status, a JSON body and headers, with which to answer everything."""
         self._steps = deque()
@@ -59,9 +58,6 @@ class Model:
         }
         self._steps.append(calls.get)
 
-    def forget_script(self):
-        self._steps.clear()
-
     @property
     def heard(self):
         """The last request, as text."""
@@ -91,7 +87,6 @@ class Model:
             self.requests.append(body)
             step = self._steps.popleft()(wire) if self._steps else "Done."
         else:
-            self.side_requests.append(body)
             step = json.dumps({"complexity_reasoning": "", "complexity_score": 1, "next_speaker": "user"})
         events = list(_FORMATS[wire](step))
         if request.path.endswith(":generateContent"):

@@ -82,7 +82,8 @@ class Packaged(Profile):
     def keep(self, name: str, text: str, permissions: int = 0o600) -> str:
         """The path of a file with this text, where no agent may change it."""
         path = self.home.state / name
-        disk.write_flushed(path, text.encode())
+        if not path.exists() or path.read_bytes() != text.encode():  # another agent may be starting from it
+            disk.write_flushed(path, text.encode())
         path.chmod(permissions)
         return str(path)
 
