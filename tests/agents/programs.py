@@ -28,7 +28,8 @@ class Program:
         self.name, self.user, self.model = name, user, model
         home.harnesses.symlink_to(INSTALLED)
         subprocess.run(["git", "init", "-q", project], check=True)
-        self.env = {KEYS[name]: "dummy"}
+        (scratch := user.with_name("tmp")).mkdir()
+        self.env = {KEYS[name]: "dummy", "TMPDIR": str(scratch)}
         if name == "claude":
             self.env |= {"ANTHROPIC_BASE_URL": model.url, **dict.fromkeys(_QUIET_CLAUDE, "1")}
         elif name == "gemini":

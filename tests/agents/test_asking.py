@@ -84,7 +84,7 @@ async def test_reading_the_project_needs_no_card(rig, model):
     put(rig.project / "notes.txt", "the secret recipe")
     model.will_run("cat notes.txt", escalate=False)
     assert await settle(rig, False) == []
-    assert "the secret recipe" in model.heard
+    assert "the secret recipe" in model.last_result, model.last_result
 
 
 async def test_no_way_of_writing_gets_past_a_denial(rig, model):
