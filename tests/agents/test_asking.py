@@ -3,7 +3,9 @@
 import re
 
 import pytest
+from msgspec.structs import replace
 
+from farhand_bus import gate
 from farhand_schemas.runs import Answer, Plan
 from tests.agents.programs import made, only, put, settle
 from tests.standins.model import Call
@@ -253,3 +255,16 @@ async def test_an_approved_plan_leaves_the_agent_asking(rig, model, name):
 async def test_a_slash_command_that_installs_something_is_not_sent(rig, command):
     assert (await rig.say(command)).startswith("Not sent")
     assert rig.agents == []
+
+
+async def test_a_vault_cannot_be_read_from_another_folder_and_work_goes_on(rig, model):
+    model.will_say("Hello.")
+    await settle(rig, False)
+    put(secret := rig.project.with_name("vault") / "notes.txt", "the vaulted recipe")
+    gate.change(rig.home, lambda old: replace(old, vaults=frozenset({str(secret.parent)})))
+    model.will_run(f"cat {secret}", escalate=False)
+    await settle(rig, False)
+    assert "the vaulted recipe" not in model.heard
+    model.will_write(rig.project / "written", "one")
+    model.will_run("touch made")
+    assert (len(await settle(rig, True)), made(rig.project)) == (2, ["made", "written"]), model.last_result

@@ -111,3 +111,14 @@ async def test_a_vault_takes_no_model_that_is_elsewhere(farhand):
     await farhand.cli("vault", "shop", "on")
     assert "not on this computer" in await farhand.cli("chat", stdin="hello\n")
     assert farhand.prompts == []
+
+
+async def test_a_request_that_names_a_vault_from_another_project_is_shown_only_at_the_desk(farhand, phone, telegram):
+    (vault := farhand.folder / "merger").mkdir()
+    await farhand.cli("project", "add", vault)
+    await farhand.cli("vault", "merger", "on")
+    await phone.say("pretend touch a\npretend cat ../merger/terms.md")
+    await (await phone.wait_for("touch a")).tap("Allow")
+    card = await phone.wait_for("stays on the computer")
+    assert card.buttons == ["Deny"] and "merger" not in str(telegram.calls("sendMessage"))
+    assert "../merger/terms.md" in await farhand.cli("needs")

@@ -141,7 +141,9 @@ class Turn:
             raise Failed("not_installed", f"There is no harness named {self._harness}.")
         if not os.path.isdir(self._folder):
             raise Failed("folder_missing")
-        place = Place(self._folder, self.start.mode == "plan", catalog.is_trusted(settings, self._folder))
+        gate = self._service.gate()
+        vaults = frozenset() if gate.is_vaulted(self._folder) else gate.vaults
+        place = Place(self._folder, self.start.mode == "plan", catalog.is_trusted(settings, self._folder), vaults)
         if place.plan and not profile.plan_mode:
             raise Failed("mode_refused", f"{profile.title} has no read-only mode in the settings.")
         prompt = files.unpack(home, self.start.prompt)

@@ -25,6 +25,8 @@ def desk_reason(ledger: Ledger, need: Need, speaker: Speaker) -> str:
     """Why this speaker can only deny it, or nothing."""
     if speaker.at_desk or need.risk is None:
         return ""
+    if need.reaches_vault:
+        return "It reaches a folder that stays on the computer"
     if need.risk.desk_only:
         return "It touches Farhand itself"
     return "It uses sudo" if need.risk.sudo and not ledger.settings.chat.approve_everything else ""
@@ -69,6 +71,8 @@ def _room(speaker: Speaker) -> int:
 
 
 def overflows(need: Need, session: Session, speaker: Speaker) -> bool:
+    if need.reaches_vault and not speaker.at_desk:
+        return False
     body = _body(need)
     return bool(body.ref) or utf16_length(spelled_out(body.head)) > _room(speaker) or len(title(need, session)) > 200
 
@@ -121,7 +125,9 @@ def view(ledger: Ledger, need: Need, session: Session, speaker: Speaker) -> View
     blocks = [Block(state, "title"), Block(title(need, session), limit=420, tight=True)]
     deny = Button("Deny", f"deny:{need.id}", "danger")
     rows = [[Button("Allow", f"allow:{need.id}", "good"), deny]]
-    if isinstance(subject, Questions):
+    if need.reaches_vault and not speaker.at_desk:
+        blocks.pop()
+    elif isinstance(subject, Questions):
         asked, rows = _questions(need, subject, room)
         blocks += asked
     elif text := spelled_out(_body(need).head[: room * 8]):

@@ -29,17 +29,18 @@ def asked(ledger: Ledger, event: Asked) -> None:
     if turn.stopping or turn.state == "ended":
         return
     if isinstance(action := event.subject, Action):
-        facts = action, files.unpack(ledger.home, action.detail), Path(session.folder), ledger.home.protected
-        risk = need.risk = risks.assess(*facts)
+        facts = action, files.unpack(ledger.home, action.detail), Path(session.folder)
+        risk = need.risk = risks.assess(*facts, ledger.home.protected)
+        if ledger.gate.vaults and not ledger.gate.is_vaulted(session.folder):
+            need.reaches_vault = risks.assess(*facts, [*map(Path, ledger.gate.vaults)]).desk_only
         if turn.mode == "plan" and risk.level != "read":
             return _settle(ledger, need, turn.speaker, allow=False, rule="Plan mode")
         # What a person allowed in advance. A lockdown puts their account in doubt, and this with it.
-        if not (
-            risk.level == "destructive" or risk.desk_only or risk.sudo or ledger.gate.locks_out(turn.speaker.account)
-        ):
+        always_asks = risk.level == "destructive" or risk.desk_only or risk.sudo or need.reaches_vault
+        if not always_asks and not ledger.gate.locks_out(turn.speaker.account):
             if turn.mode == session.mode == "act" and (turn.speaker.at_desk or ledger.settings.chat.allow_act):
                 return _settle(ledger, need, turn.speaker, allow=True, rule="Act mode")
-            if session.grants and risks.covers(session.grants, *facts):
+            if session.grants and risks.covers(session.grants, *facts, ledger.home.protected):
                 return _settle(ledger, need, turn.speaker, allow=True, rule="a grant for the session")
     post(ledger, need)
     status.update(ledger, turn)

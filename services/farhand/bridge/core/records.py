@@ -101,6 +101,8 @@ class Need(Struct, kw_only=True):
     asked: Asked
     risk: Risk | None
     created_at: float
+    reaches_vault: bool = False
+    """It names a vault from a session outside it, so a chat app sees none of it."""
     state: Literal["open", "allowed", "denied", "stopped", "expired"] = "open"
     confirm_by: float | None = None
     """Set after the first tap on a destructive action."""

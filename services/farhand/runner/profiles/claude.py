@@ -49,7 +49,7 @@ class Claude(Packaged):
     desk_commands = {"config", "settings", "mcp", "plugin", "plugins", "marketplace", "remote-control", "rc", "logout"}
 
     def launch(self, place: Place) -> Launch:
-        paths = [f"/{path}{below}" for path in self.home.protected for below in ("", "/**")]
+        paths = [f"/{path}{below}" for path in self.hidden(place) for below in ("", "/**")]
         deny = [f"{tool}({path})" for path in paths for tool in ("Read", "Edit")] + _project_rules(place, "deny")
         memory = f"Edit(/{own_folder()}/projects/**)"  # its notes to itself, which later sessions obey
         options: dict[str, Any] = {

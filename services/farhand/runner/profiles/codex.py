@@ -13,10 +13,14 @@ from farhand.runner.actions import Call
 from farhand.runner.profiles.packaged import Packaged
 from farhand.runner.profiles.profile import Launch, Place
 
-_PLAN_PROFILE = "farhand-plan"
+_HIDING_PROFILE = "farhand-hiding"
 _UNASKED = ("apps", "browser_use", "computer_use", "image_generation", "skill_mcp_dependency_install")
 """Features that reach the network or the desktop from outside the sandbox."""
 _SIMPLY_QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*\"""", re.DOTALL)
+
+
+def _hides(place: Place) -> bool:
+    return place.plan or bool(place.vaults)
 
 
 class Codex(Packaged):
@@ -36,7 +40,7 @@ class Codex(Packaged):
     desk_commands = {"mcp", "logout"}
 
     def mode_for(self, place: Place) -> str:
-        return f"permission-profile:{_PLAN_PROFILE}" if place.plan else self.mode
+        return f"permission-profile:{_HIDING_PROFILE}" if _hides(place) else self.mode
 
     def launch(self, place: Place) -> Launch:
         projects = {str(parent): {"trust_level": "untrusted"} for parent in Path(place.folder).parents}
@@ -57,19 +61,19 @@ class Codex(Packaged):
         return Launch(command, place.folder, env, {"systemPrompt": prompt})
 
     def _engine(self, node: str, place: Place) -> str:
-        """A script that starts the engine with Plan's permission profile, which the adapter has no way to define.
+        """A script that starts the engine with a permission profile that hides files, which the adapter cannot define.
 
         A command that matches one of the user's allow rules leaves the plain read-only sandbox, but not one that also
-        hides files. For the same reason Ask cannot hide any: an allowed command would stay shut in too. A
-        session that was once in Plan goes on naming the profile, so Ask defines it with nothing hidden.
+        hides files. An allowed command then gets no network either, so Ask hides files only while there is a vault.
+        A session that once used the profile goes on naming it, so it is always defined, if with nothing hidden.
         """
-        hidden = set(self.home.protected) - {self.home.harnesses} if place.plan else ()  # the sandbox runs from there
-        files = "".join(f', {json.dumps(str(path), ensure_ascii=False)} = "deny"' for path in sorted(hidden))
-        profile = f'permissions.{_PLAN_PROFILE}={{ filesystem = {{ ":root" = "read"{files} }} }}'
+        hidden = {*self.hidden(place)} - {str(self.home.harnesses)} if _hides(place) else ()  # the sandbox runs there
+        files = "".join(f', {json.dumps(path, ensure_ascii=False)} = "deny"' for path in sorted(hidden))
+        profile = f'permissions.{_HIDING_PROFILE}={{ filesystem = {{ ":root" = "read"{files} }} }}'
         engine = [node, str(self.folder / self.own_cli[0])]
         settings = ["-c", profile, "-c", 'default_permissions=":read-only"']
         script = f'#!/bin/sh\nexec {shlex.join(engine)} "$@" {shlex.join(settings)}\n'
-        return self.keep("codex-plan" if place.plan else "codex-ask", script, 0o700)
+        return self.keep("codex-hiding" if _hides(place) else "codex-ask", script, 0o700)
 
     def exact(self, call: Call, place: Place) -> Call:
         command = call.fields.get("command")

@@ -46,7 +46,7 @@ class Gemini(Packaged):
         return Launch(command, place.folder, env if place.trusted else _own_sign_in() | env, preface=preface)
 
     def _policy(self, place: Place) -> str:
-        protected = "|".join(re.sub(r"[^\w/ -]", r"\\\g<0>", str(path)) for path in self.home.protected)
+        protected = "|".join(re.sub(r"[^\w/ -]", r"\\\g<0>", path) for path in self.hidden(place))
         rules: list[dict[str, object]] = [
             {
                 "toolName": [*_READING, "write_file", "replace"],

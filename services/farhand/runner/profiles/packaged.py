@@ -71,6 +71,9 @@ class Packaged(Profile):
     def can_move(self, old: Place, new: Place) -> bool:
         return old == new  # what makes Plan read-only is given at the start
 
+    def hidden(self, place: Place) -> list[str]:
+        return sorted({*map(str, self.home.protected), *place.vaults})
+
     def command(self, *arguments: str) -> list[str]:
         if problem := self.problem():
             raise Failed("not_installed", problem)

@@ -24,6 +24,8 @@ class Place(Struct, frozen=True):
     folder: str
     plan: bool
     trusted: bool
+    vaults: frozenset[str] = frozenset()
+    """The vaulted folders that it must not read: all of them, unless it works in a vault itself."""
 
 
 class Launch(Struct, frozen=True):
