@@ -1,5 +1,6 @@
 """`farhand up` and the commands around it."""
 
+import asyncio
 import os
 import signal
 import socket
@@ -8,7 +9,7 @@ import stat
 import pytest
 
 from farhand_bus import control
-from farhand_deploy.group import backoff
+from farhand_deploy.group import HANG_SECONDS, backoff
 from farhand_deploy.supervision import LOG_BYTES
 from tests.installation import Installation, alive, until
 
@@ -92,3 +93,18 @@ async def test_a_mistake_in_the_settings_is_named_before_anything_starts(fresh):
     assert "harnes" in await fresh.cli("doctor", fails=True)
     await fresh.cli("config", "unset", "session.harnes")
     assert await fresh.cli("config", "get", "session.idle_close_seconds") == "900\n"
+
+
+async def test_a_group_that_was_paused_as_a_whole_is_not_taken_for_hung(fresh):
+    await fresh.up()
+    before = fresh.services()
+    pids = [fresh.group.pid, *(service.pid for service in before.values() if service.pid)]
+    for pid in pids:
+        os.kill(pid, signal.SIGSTOP)
+    await asyncio.sleep(HANG_SECONDS + 1)  # as when the lid is closed
+    os.kill(pids[0], signal.SIGCONT)
+    fresh.services()
+    for pid in pids[1:]:
+        os.kill(pid, signal.SIGCONT)
+    await fresh.cli("chat", stdin="/help\n")
+    assert fresh.services() == before
