@@ -110,9 +110,13 @@ async def test_a_long_paste_is_one_prompt(farhand, phone, telegram):
     await phone.say("a" * 4090)
     await telegram.until(lambda: not telegram.updates)
     await farhand.kill("bridge")
-    await phone.say("/tail " + "b" * 700, age=0)
+    await phone.say("/tail " + "b" * 700)
     await phone.wait_for("echo:")
-    assert farhand.prompts == ["a" * 4090 + "/tail " + "b" * 700]
+    lines = [f"line {number:04}" for number in range(500)]
+    await phone.say("\n".join(lines[:400]))
+    await phone.say("\n".join(lines[400:]))
+    await phone.wait_for("line 0499")
+    assert farhand.prompts == ["a" * 4090 + "/tail " + "b" * 700, "\n".join(lines)]
 
 
 async def test_a_pasted_command_takes_its_whole_paste_and_stop_is_never_joined(farhand, phone):

@@ -43,6 +43,8 @@ class Paste(Struct):
     message: Message
     late: bool
     too_long: bool = False
+    seam: str = ""
+    """What goes between its text and the next part."""
 
 
 class ChatState(Struct, kw_only=True):

@@ -7,6 +7,7 @@ from farhand.bridge.core.commands import Conversation, Handler
 from farhand.bridge.core.ledger import Ledger
 from farhand.bridge.core.records import Paste, Speaker
 from farhand_bus import files
+from farhand_schemas.apps import app_named, utf16_length
 from farhand_schemas.inbound import PASTE_SECONDS, Message, Tap, is_stop
 
 MOST_CHARACTERS = 400_000
@@ -27,14 +28,20 @@ def route(ledger: Ledger, speaker: Speaker, said: Message | Tap, *, is_late: boo
             prompt = _prompt(paste.message)
             turns.cancel(ledger, turns.new(ledger, speaker, session.id, files.pack(ledger.home, prompt), said.seen_at))
         elif apart <= PASTE_SECONDS + 1 and not said.attachment:  # platforms date a message to the second
-            text = "" if paste.too_long else paste.message.text + said.text
+            text = "" if paste.too_long else paste.message.text + paste.seam + said.text
             origin = "forwarded" if said.origin == "forwarded" else paste.message.origin
             joined = replace(said, text=text, origin=origin)
             too_long = paste.too_long or len(text) > MOST_CHARACTERS
-            return _take(ledger, speaker, replace(paste, message=joined, too_long=too_long))
+            return _take(ledger, speaker, Paste(joined, paste.late, too_long, _seam(said)))
         else:
             _whole(ledger, speaker, paste)
-    _take(ledger, speaker, Paste(said, is_late, len(said.text) > MOST_CHARACTERS))
+    _take(ledger, speaker, Paste(said, is_late, len(said.text) > MOST_CHARACTERS, _seam(said)))
+
+
+def _seam(part: Message) -> str:
+    """An app cuts a paste at a break where it can, and drops the break. Only a cut in a word fills the part."""
+    at_a_break = part.more and utf16_length(part.text) < app_named(part.chat.app).text_limit - 1
+    return "\n" if at_a_break and len(part.text.split(maxsplit=1)) > 1 and not part.text[-1].isspace() else ""
 
 
 def _take(ledger: Ledger, speaker: Speaker, paste: Paste) -> None:
