@@ -119,14 +119,14 @@ class Broker:
 
     def receive(self) -> None:
         for _ in range(GROUP_FRAMES):
-            try:
-                address = self.socket.recv(zmq.NOBLOCK)
-            except zmq.Again:
+            if not wire.can(self.socket, wire.READ):
                 return
-            parts = self.socket.recv_multipart(copy=False)
-            name = str(parts[0].get("User-Id"))
+            address, part = self.socket.recv(), self.socket.recv(copy=False)
+            while part.more:
+                part = self.socket.recv(copy=False)
+            name = str(part.get("User-Id"))
             try:
-                frame = wire.to_broker.decode(parts[0].bytes)
+                frame = wire.to_broker.decode(part.bytes)
             except msgspec.DecodeError as error:
                 log.warning("A frame from %s makes no sense: %s", name, error)
                 continue
@@ -187,7 +187,7 @@ class Broker:
 
     def send(self, peer: Peer, frame: wire.Frame) -> bool:
         try:
-            self.socket.send(peer.address, zmq.SNDMORE | zmq.NOBLOCK)
+            self.socket.send(peer.address, wire.MORE | wire.NOBLOCK)
             self.socket.send(wire.encode(frame))
         except zmq.ZMQError as error:
             if error.errno == zmq.EHOSTUNREACH:

@@ -9,12 +9,6 @@ from farhand_bus import wire
 from farhand_bus.home import Home
 from farhand_schemas.events import Event
 
-_EVENTS, _READABLE, _NOBLOCK = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.NOBLOCK)  # plain numbers are much faster
-
-
-def _state(socket: zmq.Socket[bytes]) -> int:
-    return int(socket.get(_EVENTS))
-
 
 class Client:
     """The topic table says what a client reads, so connecting is subscribing."""
@@ -84,7 +78,7 @@ class Client:
     def _send(self, frame: bytes) -> None:
         if self.connected.is_set():
             try:
-                self._socket.send(frame, _NOBLOCK)
+                self._socket.send(frame, wire.NOBLOCK)
             except zmq.Again:  # the connection has broken; the next one starts by resending
                 self.connected.clear()
             # The socket's descriptor signals edges only, and a send may have swallowed one.
@@ -93,7 +87,7 @@ class Client:
                 self._loop.call_soon(self._look)
 
     def _watch(self) -> None:
-        while _state(self._monitor) & _READABLE:
+        while wire.can(self._monitor, wire.READ):
             kind = int.from_bytes(self._monitor.recv_multipart()[0][:2], "little")
             self.connected.clear()
             self._wants_hello = kind == zmq.EVENT_HANDSHAKE_SUCCEEDED
@@ -102,7 +96,7 @@ class Client:
     def _greet(self) -> None:
         if not self._wants_hello or self._socket.closed:
             return
-        if not _state(self._socket) & zmq.POLLOUT:
+        if not wire.can(self._socket, wire.WRITE):
             self._loop.call_later(0.002, self._greet)  # the news of a handshake can come before its pipe
             return
         self._wants_hello = False
@@ -112,7 +106,7 @@ class Client:
 
     def _look(self) -> None:
         self._look_due = False
-        while not self._socket.closed and _state(self._socket) & _READABLE:
+        while not self._socket.closed and wire.can(self._socket, wire.READ):
             match wire.to_client.decode(self._socket.recv()):
                 case wire.Deliver(journal, seq, event):
                     self._on_durable(journal, seq, event)

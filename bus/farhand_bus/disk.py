@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,6 +22,8 @@ def write_flushed(path: Path, data: bytes, *, draft: Path | None = None) -> None
     folder = os.open(path.parent, os.O_RDONLY)
     try:
         os.fsync(folder)
+        if sys.platform == "darwin":  # where fsync stops at the drive's cache
+            fcntl.fcntl(folder, fcntl.F_FULLFSYNC)
     finally:
         os.close(folder)
 

@@ -49,7 +49,9 @@ def connect(path: Path, **migrations: Sequence[str]) -> sqlite3.Connection:
     if not path.stat().st_size:
         with locked(path.parent / "create.lock"):  # SQLite does not wait for a rival while it changes this mode
             db.execute("PRAGMA journal_mode=WAL")
-    db.executescript("PRAGMA synchronous=FULL; PRAGMA secure_delete=ON; PRAGMA wal_autocheckpoint=256;")
+    db.executescript("PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA secure_delete=ON;")
+    # A short log is soon written over in place, which flushes faster than growing it.
+    db.execute("PRAGMA wal_autocheckpoint=100")
     wanted = {name: len(steps) for name, steps in migrations.items()}
     if _versions(db) == wanted:
         return db

@@ -8,6 +8,13 @@ from farhand_bus.disk import locked, write_flushed
 from farhand_bus.home import Home
 from farhand_schemas.events import Event
 
+# As plain numbers, since arithmetic on pyzmq's enums shows in the time of every hop.
+READ, WRITE, MORE, NOBLOCK = map(int, (zmq.POLLIN, zmq.POLLOUT, zmq.SNDMORE, zmq.NOBLOCK))
+
+
+def can(socket: zmq.Socket[bytes], what: int) -> bool:
+    return bool(int(socket.get(zmq.EVENTS)) & what)
+
 
 class Frame(Struct, tag=True, array_like=True):
     pass

@@ -112,10 +112,10 @@ async def test_a_long_paste_is_one_prompt(farhand, phone, telegram):
     await farhand.kill("bridge")
     await phone.say("/tail " + "b" * 700)
     await phone.wait_for("echo:")
-    lines = [f"line {number:04}" for number in range(500)]
+    lines = [f"item {number:04}" for number in range(500)]
     await phone.say("\n".join(lines[:400]))
     await phone.say("\n".join(lines[400:]))
-    await phone.wait_for("line 0499")
+    await phone.wait_for("item 0499")
     assert farhand.prompts == ["a" * 4090 + "/tail " + "b" * 700, "\n".join(lines)]
 
 

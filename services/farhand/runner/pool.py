@@ -15,6 +15,7 @@ from farhand_bus.service import Service
 from farhand_schemas.gate import Gate
 
 MAX_IDLE_AGENTS = 4  # a real one holds about 250 MB
+CROWDED_SECONDS = 3  # the rest get this long, so that many busy sessions do not start an agent for each message
 log = logging.getLogger("runner")
 
 
@@ -67,8 +68,10 @@ class Pool:
         if session in self._agents and session not in self._idle:
             seconds = self._service.settings().session.idle_close_seconds
             self._idle[session] = asyncio.get_running_loop().call_later(seconds, self.close, session)
-            if len(self._idle) > MAX_IDLE_AGENTS:
-                self.close(next(iter(self._idle)))
+            loop = asyncio.get_running_loop()
+            for oldest, timer in list(self._idle.items())[:-MAX_IDLE_AGENTS]:
+                timer.cancel()
+                self._idle[oldest] = loop.call_at(min(timer.when(), loop.time() + CROWDED_SECONDS), self.close, oldest)
 
     def close(self, session: str) -> asyncio.Task[None] | None:
         if timer := self._idle.pop(session, None):
