@@ -23,6 +23,7 @@ class Tally:
     reported: int
     """Cut off, and the chat was told."""
     labelled_repeats: int
+    """Arrived twice, the second time with its label."""
     lost: list
     run_twice: list
     unlabelled_repeats: list
@@ -63,7 +64,7 @@ async def crash_storm(farhand, telegram, kills, random):
         sent=len(phones),
         answered=sum(any("Stopped: " not in text for text in ends(phone)) for phone in phones),
         reported=sum(any("Stopped: " in text for text in ends(phone)) for phone in phones),
-        labelled_repeats=sum(len(ends(phone)) - len(firsts[phone.user_id]) for phone in phones),
+        labelled_repeats=sum(len(ends(phone)) > 1 for phone in phones),
         lost=[phone.user_id for phone in phones if not ends(phone)],
         run_twice=[prompt for prompt, times in Counter(farhand.prompts).items() if times > 1],
         unlabelled_repeats=[user_id for user_id, texts in firsts.items() if len(texts) > 1],

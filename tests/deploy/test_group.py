@@ -6,9 +6,12 @@ import signal
 import socket
 import stat
 
+import msgspec
 import pytest
+from msgspec.structs import replace
 
 from farhand_bus import control
+from farhand_bus.processes import Identity
 from farhand_deploy.group import HANG_SECONDS, backoff
 from farhand_deploy.supervision import LOG_BYTES
 from tests.installation import Installation, alive, until
@@ -65,6 +68,16 @@ async def test_a_service_that_cannot_start_is_tried_again_until_it_can(fresh):
 
 def test_the_wait_between_tries_grows_and_is_bounded():
     assert [backoff(failures) for failures in (1, 2, 3, 4, 9, 10_000)] == [0, 0.25, 0.5, 1, 30, 30]
+
+
+async def test_up_sweeps_what_an_earlier_group_left_and_spares_a_stranger_with_a_recorded_pid(fresh):
+    leftover, stranger = [await asyncio.create_subprocess_exec("sleep", "60") for _ in range(2)]
+    earlier = [Identity.of(leftover.pid), replace(Identity.of(stranger.pid), started=1.0)]
+    (fresh.home.prepare().state / "group.json").write_bytes(msgspec.json.encode(earlier))
+    await fresh.up()
+    assert (alive(leftover.pid), alive(stranger.pid)) == (False, True)
+    stranger.kill()
+    await stranger.wait()
 
 
 async def test_logs_are_rotated(fresh):

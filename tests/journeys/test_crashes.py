@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+from farhand.policy.desk import latest_activity
 from tests.crashes import crash_storm
 from tests.installation import alive, until
 
@@ -66,6 +67,23 @@ async def test_with_policy_down_nothing_gets_in_or_out(farhand, phone, telegram)
     await phone.wait_for("echo: second")
 
 
+async def test_a_service_that_committed_a_later_event_still_owes_the_earlier_one(farhand, phone, telegram):
+    await phone.say("first")
+    await phone.wait_for("echo: first")
+    policy, broker = await farhand.running("policy"), await farhand.running("broker")
+    os.kill(policy, signal.SIGSTOP)
+    await phone.say("second")  # admitting it changes nothing in policy's store
+    await telegram.phone(222).say("a stranger")  # refusing this does
+    await telegram.until(lambda: not telegram.updates)
+    os.kill(broker, signal.SIGSTOP)
+    os.kill(policy, signal.SIGCONT)
+    await until(lambda: latest_activity(farhand.home, 1)[0].kind == "refused")
+    for pid in (policy, broker):
+        os.kill(pid, signal.SIGKILL)
+    await phone.wait_for("echo: second")
+    assert farhand.prompts == ["first", "second"]
+
+
 async def test_a_blocked_bot_leaves_the_answer_at_the_desk(farhand, phone):
     phone.blocked = True
     await phone.say("hello")
@@ -87,12 +105,10 @@ async def test_nothing_outlives_a_killed_up(farhand, phone):
     ticks = farhand.project / "ticks"
     grandchild = int(await until(lambda: ticks.exists() and ticks.read_text().partition("\n")[0]))
     pids = [service.pid for service in farhand.services().values()]
-    os.kill(frozen := farhand.services()["bridge"].pid, signal.SIGSTOP)
     farhand.group.kill()
-    await until(lambda: not any(alive(pid) for pid in (*pids, grandchild) if pid != frozen))
+    await until(lambda: not any(alive(pid) for pid in (*pids, grandchild)))
     await farhand.down()
     await farhand.up()
-    assert not alive(frozen)
     await phone.wait_for("Stopped: interrupted")
 
 
