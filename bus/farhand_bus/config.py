@@ -2,14 +2,29 @@
 
 import logging
 import os
+import re
 import tomllib
+from contextlib import suppress
 
 import msgspec
 
-from farhand_bus.disk import Watched
+from farhand_bus.disk import Watched, write_flushed
 from farhand_bus.errors import FarhandError
 from farhand_bus.home import Home
 from farhand_schemas.settings import Settings
+
+_PLAIN_WORDS = (
+    ("Object contains unknown field", "There is no setting called"),
+    ("Object missing required field", "It needs"),
+    (r"`str` matching regex '\^\(?http.*", "an address that begins with http:// or https://"),
+    ("`str` matching regex .*", "a path that begins with / or ~"),
+    ("`str`", "text"),
+    ("`int`", "a whole number"),
+    ("`float`", "a number"),
+    ("`bool`", "true or false"),
+    ("`array`", 'a list such as ["one", "two"]'),
+    ("`object`", "a section"),
+)
 
 
 def text(home: Home) -> str:
@@ -25,26 +40,33 @@ def parse(toml: str) -> Settings:
     try:
         return msgspec.convert(tomllib.loads(toml), Settings)
     except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
-        raise FarhandError(f"config.toml: {str(error).replace('$.', '')}") from None
+        problem, _, place = str(error).partition(" - at ")
+        for jargon, words in _PLAIN_WORDS:
+            problem = re.sub(jargon, words, problem)
+        place = place.replace("$.", "").replace("[...]", ".NAME")
+        raise FarhandError(f"config.toml{', at ' + place if place else ''}: {problem}.") from None
 
 
 def read(home: Home) -> Settings:
     return parse(text(home))
 
 
-def watch(home: Home) -> Watched[Settings]:
-    """The current settings. While the file has a mistake, the last good ones stay in force."""
-    good: Settings | None = None
+def watch(home: Home, *, keep: bool = False) -> Watched[Settings]:
+    """The settings in force: while the file has a mistake, the last good ones, which `up` must `keep`."""
+    kept = home.state / "settings.json"
 
     def load() -> Settings:
-        nonlocal good
         try:
-            good = read(home)
+            settings = read(home)
         except FarhandError as error:
-            if good is None:
+            if not kept.exists():
                 raise
             logging.warning("Keeping the earlier settings. %s", error)
-        return good
+            return msgspec.json.decode(kept.read_bytes(), type=Settings)
+        if keep:
+            with suppress(OSError):  # on a full disk the older copy must do
+                write_flushed(kept, msgspec.json.encode(settings))
+        return settings
 
     return Watched(home.config, load)
 

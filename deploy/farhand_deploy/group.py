@@ -52,7 +52,7 @@ class Member:
 class Group:
     def __init__(self, home: Home, switchboard: Switchboard, on_ready: Callable[[Status], None]) -> None:
         self.home, self.switchboard = home, switchboard
-        self.gate, self.settings = gate.watch(home), config.watch(home)
+        self.gate, self.settings = gate.watch(home), config.watch(home, keep=True)
         self.supervision = Supervision(home, roster.MODULES)
         self.members = {name: Member(name) for name in roster.MODULES}
         self.seen = self.gate(), self.settings()

@@ -34,7 +34,7 @@ class HarnessSettings(Section, frozen=True):
 
 
 class BuiltinSettings(Section, frozen=True):
-    base_url: str = ""
+    base_url: Annotated[str, Meta(pattern=r"^(https?://\S+)?$")] = ""
     """Empty: `OLLAMA_HOST`, or else Ollama's usual address."""
     model: str = ""
     """Empty: the first installed model that can call tools."""

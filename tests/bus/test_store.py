@@ -45,9 +45,9 @@ def test_a_deleted_gate_stays_closed(home):
 
 def test_a_mistake_in_the_settings_keeps_the_last_good_ones(home):
     home.config.write_bytes(b"\xef\xbb\xbf[limits]\r\nmessages_per_minute = 5\r\n")
-    settings = config.watch(home)
+    settings = config.watch(home, keep=True)
     assert settings().limits.messages_per_minute == 5
     home.config.write_text("[limits]\nmessages_per_minit = 6\n")
-    assert settings().limits.messages_per_minute == 5
+    assert settings().limits.messages_per_minute == config.watch(home)().limits.messages_per_minute == 5
     with pytest.raises(FarhandError, match="messages_per_minit"):
         config.read(home)

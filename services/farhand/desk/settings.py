@@ -47,7 +47,8 @@ def put(home: Home, path: list[str], value: object) -> None:
             if not isinstance(table, dict):
                 raise FarhandError(f"There is no setting called {'.'.join(path)}. See `farhand config get`.")
         if value is None:
-            table.pop(path[-1], None)
+            if table.pop(path[-1], None) is None:
+                get(home, ".".join(path))  # it is at its default already, or there is no such setting
         else:
             table[path[-1]] = value
 
