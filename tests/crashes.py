@@ -24,6 +24,8 @@ class Tally:
     """Cut off, and the chat was told."""
     labelled_repeats: int
     """Arrived twice, the second time with its label."""
+    undeliverable: int
+    """Cut off twice while being sent, and the chat was told where to read it."""
     lost: list
     run_twice: list
     unlabelled_repeats: list
@@ -53,9 +55,12 @@ async def crash_storm(farhand, telegram, kills, random):
     def ends(phone):
         return [text for text in phone.texts if f"done {phone.user_id}" in text or "Stopped: " in text]
 
+    def told(phone):
+        return ends(phone) or any("could not be delivered" in text for text in phone.texts)
+
     def quiet():
         states = {turn.state for turn in latest_turns(farhand.home, len(phones) * 2)}
-        return all(map(ends, phones)) and not states & {"running", "sending"} and not Journal(farhand.home).backlog()
+        return all(map(told, phones)) and not states & {"running", "sending"} and not Journal(farhand.home).backlog()
 
     with suppress(AssertionError):
         await until(quiet, timeout=45)
@@ -65,7 +70,8 @@ async def crash_storm(farhand, telegram, kills, random):
         answered=sum(any("Stopped: " not in text for text in ends(phone)) for phone in phones),
         reported=sum(any("Stopped: " in text for text in ends(phone)) for phone in phones),
         labelled_repeats=sum(len(ends(phone)) > 1 for phone in phones),
-        lost=[phone.user_id for phone in phones if not ends(phone)],
+        undeliverable=sum(bool(told(phone)) and not ends(phone) for phone in phones),
+        lost=[phone.user_id for phone in phones if not told(phone)],
         run_twice=[prompt for prompt, times in Counter(farhand.prompts).items() if times > 1],
         unlabelled_repeats=[user_id for user_id, texts in firsts.items() if len(texts) > 1],
     )

@@ -85,7 +85,7 @@ class Installation:
         return printed
 
     async def json(self, *words, **options):
-        return json.loads(await self.cli(*words, "--json", **options))
+        return json.loads((await self.cli(*words, "--json", **options)).splitlines()[-1])  # a warning may come first
 
     async def trace(self, *words):
         return [json.loads(line) for line in (await self.cli("trace", "--json", *words)).splitlines()]

@@ -1,5 +1,6 @@
 """The gate file: read by everyone, changed under a lock, closed when unreadable."""
 
+import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,15 +16,26 @@ from farhand_schemas.gate import CLOSED, Gate
 _SPARE_BYTES = 16384
 
 
-def read(home: Home) -> Gate:
+def _stored(home: Home) -> Gate:
     try:
         return msgspec.json.decode(home.gate.read_bytes(), type=Gate)
     except (OSError, ValueError):
         return CLOSED
 
 
-def watch(home: Home) -> Watched[Gate]:
-    return Watched(home.gate, lambda: read(home))
+def _following_links(gate: Gate) -> Gate:
+    """A vault that was moved, with a link left in its place, is still a vault."""
+    moved = {os.path.realpath(vault) for vault in gate.vaults} - gate.vaults
+    return replace(gate, vaults=gate.vaults | moved) if moved else gate
+
+
+def read(home: Home) -> Gate:
+    return _following_links(_stored(home))
+
+
+def watch(home: Home) -> Callable[[], Gate]:
+    stored = Watched(home.gate, lambda: _stored(home))
+    return lambda: _following_links(stored())
 
 
 def create(home: Home, gate: Gate | None = None) -> None:
@@ -34,7 +46,7 @@ def create(home: Home, gate: Gate | None = None) -> None:
 
 def change(home: Home, edit: Callable[[Gate], Gate]) -> Gate:
     with locked(home.state / "gate.lock"):
-        old = read(home)
+        old = _stored(home)
         if old is CLOSED:
             raise FarhandError("The gate file is unreadable, so everything is closed. Run `farhand doctor --fix`.")
         new = edit(old)

@@ -40,6 +40,8 @@ class Service:
         self.settings = config.watch(self.home)
         self.store = Store(self.home, name, migrations)
         self.on_parked: Callable[[Transaction, Event], None] = lambda tx, event: None
+        self.before_exit: Callable[[], Awaitable[None]] = lambda: asyncio.sleep(0)
+        """When the service is asked to end, this gets half a second."""
         self._handlers: dict[str, Callable[[Transaction, Any], None]] = {}
         self._passing: dict[str, Callable[[Any], None]] = {}
         self._timers: dict[str, Callable[[Transaction, str], None]] = {}
@@ -144,7 +146,7 @@ class Service:
         loop = self._loop = asyncio.get_running_loop()
         self._tether = Tether(self.home, self.name)
         loop.add_reader(self._tether.fileno(), self._hear)
-        loop.add_signal_handler(signal.SIGTERM, self._exit, 128 + signal.SIGTERM)
+        loop.add_signal_handler(signal.SIGTERM, lambda: self.spawn(self._terminate()))
         self._client = Client(self.home, self.name, self._deliver, self._pass)
         with self.store.begin() as tx:
             self._cursor: tuple[str, int] = tx.get("journal", ""), tx.get("handled", 0)
@@ -159,6 +161,11 @@ class Service:
             await asyncio.sleep(BEAT_SECONDS)
             self._tidy()
             self._arm()  # the loop's own clock stops while the computer sleeps
+
+    async def _terminate(self) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.before_exit(), 0.5)
+        self._exit(128 + signal.SIGTERM)
 
     def _exit(self, code: int) -> NoReturn:
         self._tidy()

@@ -29,9 +29,9 @@ class Gate(Struct, frozen=True, kw_only=True):
 
     def is_vaulted(self, folder: str) -> bool:
         """A folder inside a vault is vaulted, and so is one that holds a vault, since its agent could read it."""
-        return any(
-            PurePath(folder).is_relative_to(vault) or PurePath(vault).is_relative_to(folder) for vault in self.vaults
-        )
+        path = PurePath(folder.casefold())  # the usual macOS disk ignores case
+        vaults = (PurePath(vault.casefold()) for vault in self.vaults)
+        return any(path.is_relative_to(vault) or vault.is_relative_to(path) for vault in vaults)
 
     def locks_out(self, account: Account) -> bool:
         """Whether this account may not start a turn or allow an action. The desk always may."""

@@ -28,6 +28,8 @@ class Message(Struct, frozen=True, kw_only=True, tag=True):
     """When the connector first saw it, by this computer's clock."""
     age: float = 0.0
     """Seconds from sending to `seen_at`, by the platform's clock alone."""
+    position: int = 0
+    """Its place in the chat. Whatever comes later, from either side, has a higher one."""
     more: bool = False
     """The text is so near the platform's limit that the rest of a paste may follow."""
 

@@ -126,10 +126,12 @@ class Receipt(Struct, frozen=True):
     id: str
     outcome: Literal["delivered", "withheld", "undeliverable"]
     reason: str = ""
+    position: int = 0
+    """Its message's place in the chat, if it was posted or edited."""
 
 
 class Connected(Struct, frozen=True):
-    """A connector has reached its platform, and wants the menu."""
+    """A connector has reached its platform, or the terminal chat has opened."""
 
 
 class Menu(Struct, frozen=True):

@@ -50,7 +50,7 @@ TABLE = (
     Topic("outbound.menu", outbound.ClearedMenu, POLICY, CONNECTORS, addressed=True),
     Topic("delivery.recheck", outbound.Recheck, CONNECTORS, POLICY),
     Topic("delivery.receipt", outbound.Receipt, CONNECTORS + POLICY + DESK, BRIDGE),
-    Topic("delivery.connected", outbound.Connected, CONNECTORS, BRIDGE),
+    Topic("delivery.connected", outbound.Connected, CONNECTORS + DESK, BRIDGE),
     Topic("activity.entry", events.Activity, SERVICES + DESK, POLICY),
     Topic("journal.erase", events.Erase, POLICY, ()),
     Topic("health.ping", events.Ping, CLI, SERVICES, durable=False, addressed=True),

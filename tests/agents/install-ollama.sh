@@ -7,7 +7,7 @@ prefix="$agents/ollama"
 models="$agents/ollama-models"
 
 [ -x "$prefix/bin/ollama" ] || micromamba create -y -q -p "$prefix" -c conda-forge 'ollama=0.24.0=cpu*'
-[ -f "$models/manifests/registry.ollama.ai/library/smol/latest" ] && exit 0
+[ -f "$models"/manifests/*/library/smol/latest ] && exit 0
 
 work="$(mktemp -d)"
 server=""

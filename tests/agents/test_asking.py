@@ -252,9 +252,10 @@ async def test_an_approved_plan_leaves_the_agent_asking(rig, model, name):
 
 
 @pytest.mark.parametrize(("name", "command"), [("claude", "/plugin install x"), ("gemini", "/extensions link .")])
-async def test_a_slash_command_that_installs_something_is_not_sent(rig, command):
-    assert (await rig.say(command)).startswith("Not sent")
-    assert rig.agents == []
+async def test_a_slash_command_marked_as_plain_text_is_only_text(rig, model, command):
+    model.will_say("Only words.")
+    assert await rig.say(f"Plain text follows:\n{command}") == "Only words."
+    assert command in model.heard
 
 
 async def test_a_vault_cannot_be_read_from_another_folder_and_work_goes_on(rig, model):

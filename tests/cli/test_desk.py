@@ -1,8 +1,12 @@
 """The command line, as a newcomer and as a script."""
 
+import asyncio
+import json
+import os
+import pty
 import sys
 
-from tests.installation import SCRIPTED_AGENT
+from tests.installation import SCRIPTED_AGENT, until
 
 
 async def read_until(process, text):
@@ -56,6 +60,35 @@ async def test_terminal_chat_has_the_same_cards_and_prints_model_text_as_text(fa
     await farhand.turns_end_as("answered", "answered")
 
 
+async def test_terminal_chat_shows_an_open_card_again_before_it_takes_a_yes(farhand):
+    await farhand.cli("chat", stdin="run touch made.txt\n")
+    printed = await farhand.cli("chat", stdin="ok\n")
+    assert printed.index("Needs you") < printed.index("Allowed at the desk") < printed.index("ran: touch")
+
+
+async def test_at_a_real_terminal_a_paste_is_one_message_and_the_chat_ends_with_the_group(farhand):
+    keyboard, terminal = pty.openpty()
+    screen, loop = bytearray(), asyncio.get_running_loop()
+    farhand.env |= {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1"}
+    chat = await farhand.spawn("chat", stdin=terminal, stdout=terminal, stderr=terminal)
+    loop.add_reader(keyboard, lambda: screen.extend(os.read(keyboard, 65536)))
+    await until(lambda: b"\x1b[?2004h" in screen)
+    paste = "x" * 9000 + "\nsecond\nthird"
+    await asyncio.to_thread(os.write, keyboard, f"\x1b[200~{paste}\x1b[201~!\x1b[D?\r".encode())
+    await until(lambda: b"Retry" in screen)
+    os.write(keyboard, b"sleep 60\r")
+    await until(lambda: len(farhand.prompts) == 2)
+    os.write(keyboard, b"\x03")
+    await until(lambda: b"Stopped." in screen)
+    assert farhand.prompts == [paste + "?!", "sleep 60"]
+    await farhand.cli("down")
+    assert await chat.wait() == 1
+    await until(lambda: b"shut down" in screen)
+    loop.remove_reader(keyboard)
+    os.close(keyboard)
+    os.close(terminal)
+
+
 async def test_settings_keep_their_comments_and_a_bad_one_is_not_written(fresh):
     fresh.home.prepare().config.write_bytes(b"\xef\xbb\xbf# mine\r\n[limits]\r\nmessages_per_minute = 5 # few\r\n")
     await fresh.cli("config", "set", "limits.messages_per_minute", "7")
@@ -65,6 +98,8 @@ async def test_settings_keep_their_comments_and_a_bad_one_is_not_written(fresh):
     assert "# mine" in written and "7 # few" in written
     for key, value, cause in [
         ("limits.messages_per_minute", "many", "limits.messages_per_minute"),
+        ("builtin.base_url", "not a url", "begins with http"),
+        ("harness.mine.command", "my-agent", "a list such as"),
         ("limits.nothing", "1", "nothing"),
         ("limits.messages_per_minute.deeper", "1", "no setting"),
         ("session.harness", "cluade", "claude"),
@@ -80,7 +115,7 @@ async def test_projects_are_checked_and_a_vault_outlasts_its_name(fresh):
     assert "overlaps Farhand's own folder" in await fresh.cli("project", "add", ".", fails=True)
     await fresh.cli("project", "trust", "v1.2")
     await fresh.cli("vault", "V1.2", "on")
-    assert await fresh.json("project", "list") == [
+    assert json.loads(await fresh.cli("project", "--json", "list")) == [
         {"name": "v1.2", "path": str(fresh.project), "trusted": True, "vaulted": True}
     ]
     await fresh.cli("project", "remove", "v1.2")

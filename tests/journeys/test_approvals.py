@@ -74,6 +74,37 @@ async def test_typed_words_answer_a_card_and_other_text_waits(farhand, phone):
     assert [path.name for path in farhand.project.iterdir()] == ["a"]
 
 
+async def test_a_typed_yes_never_answers_a_card_that_the_phone_has_not_shown(farhand, phone, telegram):
+    outage = telegram.fail("sendMessage", 429, retry_after=2)
+    await phone.say("run touch a\nrun touch b")
+    await telegram.until(lambda: outage.hits)
+    await phone.say("ok")
+    await phone.wait_for("touch a")
+    assert not (farhand.project / "a").exists()
+    await phone.say("ok")
+    await phone.say("yes")  # both meant for the first card
+    assert "whatever 1 command did" in (await phone.wait_for("touch b")).text
+    await phone.say("/status")
+    await phone.wait_for("2 messages queued")
+    assert [path.name for path in farhand.project.iterdir()] == ["a"]
+
+
+async def test_a_queued_message_never_gets_more_rights_than_it_was_sent_with(farhand, phone):
+    farhand.set("chat.allow_act", True)
+    for text in ("/mode plan", "wait go", "run touch made.txt", "/mode act"):
+        await phone.say(text)
+    await phone.wait_for(" · Act")
+    (farhand.project / "go").touch()
+    assert " · Plan" in (await phone.wait_for("denied: touch")).text
+
+
+async def test_a_request_that_the_agent_takes_back_expires_and_the_turn_is_shown_working(farhand, phone):
+    card = await card_for(phone, "withdraw touch a\nsleep 60")
+    (farhand.project / "withdraw").touch()
+    await card.becomes("Expired")
+    await phone.wait_for("Working")
+
+
 async def test_a_tap_decides_its_own_card_once(farhand, phone):
     await phone.say("both echo a >> a | echo b >> b")
     first, second = await phone.wait_for("echo a"), await phone.wait_for("echo b")

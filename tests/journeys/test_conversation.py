@@ -154,6 +154,27 @@ async def test_sessions_and_projects_are_chosen_by_name_number_or_button(farhand
     assert farhand.prompts == []
 
 
+async def test_a_session_that_never_began_takes_the_harness_chosen_next(farhand, phone):
+    farhand.set("session.harness", "claude")
+    await phone.say("hello")
+    failure = await phone.wait_for("farhand harness install claude")
+    farhand.set("session.harness", "scripted")
+    await failure.tap("Retry")
+    await phone.wait_for("echo: hello")
+
+
+async def test_a_mistake_saved_in_the_settings_stops_nothing(farhand, phone):
+    with farhand.home.config.open("a") as file:
+        file.write("\n[limit]\nmessages = 1\n")
+    for name in farhand.services():
+        await farhand.kill(name)
+    await phone.say("run touch made.txt")
+    await phone.wait_for("Needs you")
+    await farhand.cli("needs", "deny", (await farhand.json("needs"))[0]["id"])
+    await phone.wait_for("denied:")
+    assert "There is no setting called `limit`" in await farhand.cli("doctor", fails=True)
+
+
 async def test_help_the_menu_and_a_near_miss(farhand, phone, telegram):
     await phone.say("/start")
     await phone.wait_for("Farhand is ready")

@@ -3,6 +3,8 @@
 import os
 import signal
 
+import pytest
+
 from tests.installation import alive, until
 
 LAST_LINE = "Farhand is paused: air-gap is on."
@@ -31,7 +33,7 @@ async def test_airgap_says_one_line_and_holds_across_restarts(farhand, phone, te
     assert len(telegram.requests) == heard
 
     await farhand.cli("airgap", "off")
-    await phone.wait_for("Air-gap held back 1 answer")
+    await phone.wait_for("Farhand held back 1 answer")
     await status.becomes("Done")
     assert "the held answer" not in str(phone.texts) and phone.texts.count(LAST_LINE) == 1
     assert "the held answer" in await farhand.cli("turns", "show", (await farhand.json("turns"))[0]["id"])
@@ -55,7 +57,7 @@ async def test_an_answer_that_waited_in_the_connector_is_not_flushed_after_airga
     telegram.heal()
     await farhand.cli("airgap", "off")
     await farhand.turns_end_as("withheld")
-    await phone.wait_for("Air-gap held back")
+    await phone.wait_for("Farhand held back")
     assert "echo" not in str(phone.texts)
 
 
@@ -122,3 +124,58 @@ async def test_a_request_that_names_a_vault_from_another_project_is_shown_only_a
     card = await phone.wait_for("stays on the computer")
     assert card.buttons == ["Deny"] and "merger" not in str(telegram.calls("sendMessage"))
     assert "../merger/terms.md" in await farhand.cli("needs")
+
+
+async def test_a_vault_covers_a_card_that_was_already_open(farhand, phone):
+    (vault := farhand.folder / "merger").mkdir()
+    await farhand.cli("project", "add", vault)
+    await phone.say("/project shop")
+    await phone.say("pretend cat ../merger/terms.md")
+    card = await phone.wait_for("Needs you")
+    allow = card.action("Allow")
+    await farhand.cli("vault", "merger", "on")
+    await card.press(allow)
+    await card.becomes(lambda shown: shown.buttons == ["Deny"])
+    await phone.say("/status")
+    await phone.wait_for(lambda message: "Stop" in message.buttons and "Needs you" in message.text)
+
+
+async def test_a_vault_that_is_moved_behind_a_link_is_still_a_vault(farhand, phone):
+    await farhand.cli("vault", "shop", "on")
+    farhand.project.symlink_to(farhand.project.rename(farhand.folder / "elsewhere"))
+    await phone.say("/projects")
+    await phone.wait_for("no projects")
+    await farhand.cli("vault", "shop", "off")
+    await phone.say("/projects")
+    await phone.wait_for("Projects")
+
+
+@pytest.mark.parametrize(
+    ("close", "reopen"), [("disable", "enable"), ("vault shop on", "vault shop off"), ("airgap on", "airgap off")]
+)
+async def test_the_chat_is_put_right_when_the_gate_opens(farhand, phone, close, reopen):
+    farhand.set("harness.scripted.local", True)
+    await phone.say("wait go\nrun touch made.txt")
+    status = await phone.wait_for("Working")
+    (farhand.project / "go").touch()
+    card = await phone.wait_for("Needs you")
+    await farhand.cli(*close.split())
+    await farhand.cli("needs", "allow", (await farhand.json("needs"))[0]["id"])
+    await farhand.turns_end_as("withheld")
+    await farhand.cli(*reopen.split())
+    await card.becomes("Allowed at the desk")
+    await status.becomes("Done")
+    await phone.wait_for("held back 1 answer")
+    assert "ran:" not in str(phone.texts)
+
+
+async def test_a_message_on_its_way_in_as_airgap_came_on_is_offered_afterwards(farhand, phone, telegram):
+    os.kill(policy := await farhand.running("policy"), signal.SIGSTOP)
+    await phone.say("hello")
+    await telegram.until(lambda: not telegram.updates)
+    await farhand.cli("airgap", "on")
+    os.kill(policy, signal.SIGCONT)
+    await farhand.turns_end_as("cancelled")
+    await farhand.cli("airgap", "off")
+    await (await phone.wait_for("too late")).tap("Run now")
+    await phone.wait_for("echo: hello")

@@ -80,7 +80,9 @@ class Endpoint:
             return Failed("not_signed_in", f"The model server refused access: {fix}.")
         if status in (402, 429):
             wait = response.headers.get("retry-after", "")[:40]
-            resets = f"in {wait} s" if wait.isdecimal() else wait
+            resets = (
+                (f"in {wait} s" if int(wait) < 120 else f"in {int(wait) // 60} minutes") if wait.isdecimal() else wait
+            )
             return Failed("usage_limit", "The model server's usage limit is reached.", resets=resets)
         try:
             said = msgspec.json.decode(response.content)

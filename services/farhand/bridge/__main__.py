@@ -6,13 +6,14 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from farhand.bridge import features  # noqa: F401  (importing it declares the commands)
-from farhand.bridge.core import late, needs, routing, status, turns, upkeep
+from farhand.bridge.core import late, needs, receipts, routing, status, turns, upkeep
 from farhand.bridge.core.commands import COMMANDS
 from farhand.bridge.core.ledger import Ledger
 from farhand.bridge.core.records import DESK_SPEAKER, MIGRATIONS, Speaker
 from farhand_bus.service import Service
 from farhand_bus.store import Transaction
 from farhand_schemas.events import Event
+from farhand_schemas.ids import DESK
 from farhand_schemas.inbound import Admitted, AdmittedStop, FromDesk, Tap
 from farhand_schemas.outbound import Connected, Menu, Receipt
 from farhand_schemas.runs import Asked, Ended, Failure, HaltTurn, Held, Progress, Unapplied
@@ -30,15 +31,9 @@ def from_desk(ledger: Ledger, event: FromDesk) -> None:
 
 
 def connected(ledger: Ledger, _: Connected) -> None:
+    if ledger.tx.source == DESK:
+        return needs.show_again(ledger, DESK_SPEAKER)
     ledger.tx.emit(Menu(ledger.tx.source, [(c.name, c.summary) for c in COMMANDS.values() if c.in_menu]))
-
-
-def received(ledger: Ledger, receipt: Receipt) -> None:
-    match receipt.id.split("-"):
-        case ["turn", id]:
-            turns.received(ledger, id, receipt)
-        case ["need", id, post]:
-            needs.received(ledger, id, int(post), receipt)
 
 
 def parked(ledger: Ledger, event: Event) -> None:
@@ -64,7 +59,7 @@ class Bridge:
         service.on(Admitted, self.handler(admitted))
         service.on(FromDesk, self.handler(from_desk))
         service.on(Connected, self.handler(connected))
-        service.on(Receipt, self.handler(received))
+        service.on(Receipt, self.handler(receipts.received))
         service.on(Asked, self.handler(needs.asked))
         service.on(Unapplied, self.handler(needs.unapplied))
         service.on(Held, self.handler(turns.held))

@@ -48,7 +48,7 @@ class DeskTurns(Struct, frozen=True):
 @contextmanager
 def _ledger(home: Home) -> Iterator[Ledger]:
     with Store(home, "bridge", MIGRATIONS).transaction() as tx:
-        yield Ledger(tx, home, gate.read(home), config.read(home))
+        yield Ledger(tx, home, gate.read(home), config.watch(home)())
     if tx.events:
         control.refresh(home)
 

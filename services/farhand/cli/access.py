@@ -6,8 +6,10 @@ from argparse import Namespace
 
 from msgspec.structs import asdict
 
-from farhand.cli.terminal import ask, print_json, say, table, when
+from farhand.cli.terminal import ask, at_terminal, print_json, say, table, when
 from farhand.policy import desk as policy
+from farhand_bus import config, control, gate
+from farhand_bus.control import Call
 from farhand_bus.home import Home
 from farhand_schemas.apps import APPS
 
@@ -44,7 +46,7 @@ def set_token(home: Home, arguments: Namespace) -> None:
     from farhand.desk import apps
 
     apps.setup_of(arguments.app)
-    typing = sys.stdin.isatty()
+    typing = at_terminal()
     pasted = (
         ask("Token (not shown):", secret=True) if typing else sys.stdin.buffer.read(1 << 16).decode(errors="replace")
     )
@@ -74,6 +76,8 @@ def link(home: Home, arguments: Namespace) -> None:
     if arguments.json:
         return print_json({"link": apps.pair_link(home)})
     show_link(home)
+    if not gate.read(home).connects or not config.read(home).telegram.enabled or not control.call(home, Call("status")):
+        say("Telegram is not connected now, so nothing will answer yet. See `farhand doctor`.")
     say("Then confirm it here: `farhand pair list`, and `farhand pair allow CODE`.")
 
 

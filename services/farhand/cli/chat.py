@@ -1,19 +1,19 @@
 """The terminal front end: the same sessions, cards and commands as a chat app, and nothing leaves the computer."""
 
 import asyncio
-import signal
 import sys
 import threading
 import time
 from argparse import Namespace
-from contextlib import ExitStack
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, suppress
 from itertools import count, pairwise
 
 from farhand.bridge import desk as bridge
 from farhand.cli import group
-from farhand.cli.terminal import read_line, safe, say
+from farhand.cli.terminal import at_terminal, read_line, safe, say
 from farhand.policy.rendering import render
-from farhand_bus import files
+from farhand_bus import control, files
 from farhand_bus.client import Client
 from farhand_bus.disk import locked
 from farhand_bus.errors import FarhandError
@@ -23,12 +23,10 @@ from farhand_bus.store import Origin, envelope
 from farhand_schemas.events import Event
 from farhand_schemas.ids import DESK, DESK_ACCOUNT, DESK_CHAT
 from farhand_schemas.inbound import FromDesk, Message, Tap
-from farhand_schemas.outbound import Block, Receipt, Reply, RichText
+from farhand_schemas.outbound import Block, Connected, Receipt, Reply, RichText
 from farhand_schemas.topics import decode
 
 HINT = "Write a message, or /help. A button's /number presses it. Ctrl-C stops a turn; Ctrl-D or /quit leaves."
-LINES_APART_SECONDS = 0.03
-"""Lines that come faster than this from a terminal are one paste."""
 _CODES = {"bold": "1", "italic": "2", "strike": "9", "code": "36", "pre": "36", "quote": "2", "folded": "2"}
 
 
@@ -47,7 +45,6 @@ class Terminal:
     def __init__(self, home: Home) -> None:
         self.home = home
         self.client = Client(home, DESK, self.delivered, self.glimpsed)
-        self.lines: asyncio.Queue[str | None] = asyncio.Queue()
         self.numbers = count(1)  # never used twice, so that a number cannot come to mean another button
         self.buttons: dict[str, str] = {}
         self.shown: dict[str, str] = {}
@@ -59,7 +56,9 @@ class Terminal:
         if journal != self.read[0] or seq > self.read[1]:
             self.show(reply)
         self.read = journal, seq
-        receipt = envelope(DESK, Receipt(reply.route.id, "delivered"), Origin(event.trace, event.id))
+        receipt = envelope(
+            DESK, Receipt(reply.route.id, "delivered", position=time.time_ns()), Origin(event.trace, event.id)
+        )
         self.client.publish([receipt], self.read)
 
     def glimpsed(self, event: Event) -> None:
@@ -94,26 +93,13 @@ class Terminal:
         elif text.strip().removeprefix("/").isdecimal() and text.strip().startswith("/"):
             return say("No button has that number.")
         else:
-            said = Message(chat=DESK_CHAT, account=DESK_ACCOUNT, text=text, seen_at=time.time())
+            said = Message(
+                chat=DESK_CHAT, account=DESK_ACCOUNT, text=text, seen_at=time.time(), position=time.time_ns()
+            )
         try:
             await self.client.publish([envelope(DESK, FromDesk(said))])
         except ValueError:
             say("That is over 1 MiB, and was not sent. Put it in a project file.")
-
-    def interrupt(self) -> None:
-        self.lines.put_nowait("/stop" if bridge.desk_turns(self.home).unfinished else "/quit")
-
-    async def next_message(self) -> str | None:
-        text = await self.lines.get()
-        while text is not None and sys.stdin.isatty():
-            await asyncio.sleep(LINES_APART_SECONDS if self.lines.empty() else 0)
-            if self.lines.empty():
-                break
-            if (line := self.lines.get_nowait()) is None:
-                self.lines.put_nowait(None)
-                break
-            text += "\n" + line
-        return text
 
     async def settle(self) -> None:
         """Wait until all that was said has its answer, or a card is open. A script cannot see when to go on."""
@@ -124,28 +110,56 @@ class Terminal:
                 return
             await asyncio.sleep(0.05)
 
-    async def converse(self, opening: str = "") -> None:
+    async def typed(self) -> AsyncIterator[str]:
+        """With line editing, and a paste of any length as one message."""
+        from prompt_toolkit import PromptSession
+        from prompt_toolkit.patch_stdout import patch_stdout
+
+        session: PromptSession[str] = PromptSession("> ", interrupt_exception=InterruptedError)
+        with patch_stdout(raw=True), suppress(EOFError):
+            while True:
+                try:
+                    yield await session.prompt_async()
+                except InterruptedError:
+                    yield "/stop" if bridge.desk_turns(self.home).unfinished else "/quit"
+
+    async def piped(self) -> AsyncIterator[str]:
+        lines: asyncio.Queue[str | None] = asyncio.Queue()
         loop = asyncio.get_running_loop()
 
         def read() -> None:
             line: str | None = ""
             while line is not None:
-                loop.call_soon_threadsafe(self.lines.put_nowait, line := read_line())
+                loop.call_soon_threadsafe(lines.put_nowait, line := read_line())
 
+        threading.Thread(target=read, daemon=True).start()
+        while True:
+            await self.settle()
+            if (line := await lines.get()) is None:
+                return
+            yield line
+
+    async def talk(self, opening: str) -> None:
         self.client.connect()
-        loop.add_signal_handler(signal.SIGINT, self.interrupt)
+        await self.client.publish([envelope(DESK, Connected())])
         if opening:
             say(f"> {opening}")
             await self.send(opening)
-        threading.Thread(target=read, daemon=True).start()
-        while True:
-            if not sys.stdin.isatty():
-                await self.settle()
-            text = await self.next_message()
-            if text is None or text.strip() in ("/quit", "/exit"):
-                return self.client.close()
+        async for text in self.typed() if at_terminal() else self.piped():
+            if text.strip() in ("/quit", "/exit"):
+                return
             if text.strip():
                 await self.send(text)
+
+    async def converse(self, opening: str) -> None:
+        group_line, writer = await asyncio.open_unix_connection(control.path(self.home))
+        talking, ended = asyncio.create_task(self.talk(opening)), asyncio.create_task(group_line.read())
+        await asyncio.wait([talking, ended], return_when=asyncio.FIRST_COMPLETED)
+        writer.close()
+        self.client.close()
+        if not talking.done():
+            raise FarhandError("Farhand has been shut down, so the chat ends here.")
+        talking.result()
 
 
 def converse(home: Home, opening: str = "") -> None:

@@ -1,6 +1,7 @@
 """The command line. Each command names its function, whose module is imported only when it runs."""
 
 import argparse
+import io
 import os
 import sqlite3
 import sys
@@ -15,6 +16,7 @@ def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(
         prog="farhand", description="Drive the coding agents on this computer from a chat app."
     )
+    top.set_defaults(json=False)
     root = top.add_subparsers(required=True, metavar="COMMAND")
 
     def add(under: Any, words: str, run: str, summary: str, *, lists: bool = False, **flags: str) -> Any:
@@ -29,7 +31,9 @@ def parser() -> argparse.ArgumentParser:
                 bare, optional = argument.strip("[]"), {"nargs": "?"} if argument[0] == "[" else {}
                 command.add_argument(bare.lower(), metavar=bare, **optional)
         for flag, meaning in (flags | ({"json": "print JSON"} if lists else {})).items():
-            command.add_argument("--" + flag.replace("_", "-"), action="store_true", help=meaning)
+            # --json counts before an action as well as after it.
+            default = {"default": argparse.SUPPRESS} if flag == "json" else {}
+            command.add_argument("--" + flag.replace("_", "-"), action="store_true", help=meaning, **default)
         return command
 
     def family(name: str, run: str, summary: str) -> Any:
@@ -105,6 +109,8 @@ def parser() -> argparse.ArgumentParser:
 
 def main() -> None:
     arguments = parser().parse_args()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     module, function = arguments.run.split(":")
     try:
         home = Home.find()

@@ -1,5 +1,6 @@
 """Projects and their vaults."""
 
+import shlex
 from argparse import Namespace
 
 from farhand.cli.terminal import print_json, say, table
@@ -20,8 +21,10 @@ def add(home: Home, arguments: Namespace) -> None:
 
 
 def remove(home: Home, arguments: Namespace) -> None:
-    projects.remove(home, arguments.name)
+    project = projects.remove(home, arguments.name)
     say("Removed. Its folder is untouched.")
+    if project.vaulted:
+        say(f"It stays vaulted, until: farhand vault {shlex.quote(project.path)} off")
 
 
 def trust(home: Home, arguments: Namespace) -> None:

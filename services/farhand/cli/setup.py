@@ -1,9 +1,15 @@
 """First use, step by step. Enter skips any step, and what is already done is not asked again."""
 
 import select
+import shlex
+import shutil
+import sys
 import time
 from argparse import Namespace
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from subprocess import Popen
 
 from farhand.cli import access, chat, demo, group
 from farhand.cli.harnesses import install_harness, introduce
@@ -41,7 +47,7 @@ def _token(home: Home) -> None:
     if not gate.read(home).connects:
         return say("Skipped, since no chat app may connect.")
     say(apps.setup_of("telegram").STEPS + "\n")
-    question = "Paste the token (it is not shown; Enter skips):"
+    question = "Paste the token or BotFather's whole message (Enter skips):"
     _until_right(question, lambda pasted: access.save_token(home, "telegram", pasted), secret=True)
 
 
@@ -137,6 +143,9 @@ def setup(home: Home, _: Namespace) -> None:
 
 
 def run(home: Home, arguments: Namespace) -> None:
+    if not shutil.which("farhand"):
+        command = shlex.quote(str(Path(sys.executable).with_name("farhand")))
+        say(f"For the `farhand` command in another terminal: alias farhand={command}\n")
     first_use = not (home.state / "set-up").exists()
     if first_use:
         _before_pairing(home)
@@ -144,20 +153,24 @@ def run(home: Home, arguments: Namespace) -> None:
         if first_use:
             _pairing(home)
             (home.state / "set-up").touch()
-        current = config.read(home)
-        usable = [
-            one for one in harnesses.everything(home) if not one.problem and current.session.harness in ("", one.name)
-        ]
-        if usable and not _has_bot(home):
+        chosen = config.read(home).session.harness
+        usable = any(not one.problem and chosen in ("", one.name) for one in harnesses.everything(home))
+        if _has_bot(home):
+            return _serve(home, ours, usable=usable)
+        if usable:
             say("\nThere is no bot yet, so here is the terminal chat. `farhand setup` connects Telegram.")
             return chat.converse(home)
-        if usable:
-            if status := control.call(home, control.Call("status")):
-                say()
-                group.show(status)
-            say(f"Farhand is up. Message your bot. {'Ctrl-C' if ours else '`farhand down`'} ends it.")
-            if ours:
-                ours.wait()
-            return
     say("\nNo agent is ready yet (see `farhand doctor`), so here is the demo.\n")
     demo.demo(home, arguments)
+
+
+def _serve(home: Home, ours: Popen[bytes] | None, *, usable: bool) -> None:
+    if status := control.call(home, control.Call("status")):
+        say()
+        group.show(status)
+    if not usable:
+        say("No agent is ready yet, so messages will get an error. See `farhand doctor`, or try `farhand demo`.")
+    say(f"Farhand is up. Message your bot. {'Ctrl-C' if ours else '`farhand down`'} ends it.")
+    if ours:
+        with suppress(KeyboardInterrupt):
+            ours.wait()

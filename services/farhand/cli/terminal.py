@@ -35,6 +35,10 @@ def table(heads: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str 
         say("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
 
 
+def at_terminal() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
 def read_line() -> str | None:
     """None at the end of input. It reads no further than the line, so that the next reader gets the rest."""
     with open(0, "rb", buffering=0, closefd=False) as stdin:
@@ -43,19 +47,16 @@ def read_line() -> str | None:
 
 
 def ask(question: str, *, secret: bool = False) -> str:
-    """The end of input is an empty answer."""
-    if secret and sys.stdin.isatty():
-        from getpass import getpass
+    """The end of input is an empty answer. At a terminal, a paste of several lines is one answer."""
+    if not at_terminal():
+        say(question)
+        return (read_line() or "").strip()
+    from prompt_toolkit import prompt
 
-        try:
-            return getpass(f"{question} ").strip()
-        except EOFError:
-            return ""
-    print(safe(question), end=" ", flush=True)
-    answer = read_line()
-    if answer is None or not sys.stdin.isatty():
-        print()
-    return (answer or "").strip()
+    try:
+        return prompt(f"{safe(question)} ", is_password=secret).strip()
+    except EOFError:
+        return ""
 
 
 def agrees(question: str) -> bool:

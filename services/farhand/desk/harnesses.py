@@ -17,7 +17,7 @@ def everything(home: Home) -> list[HarnessInfo]:
     """The built-in agent is always installed, so its model's server is asked whether it can work."""
     settings = config.read(home)
     return [
-        replace(one, problem="No model that can call tools was found.")
+        replace(one, problem="Its model server is not running, or has no model that can call tools.")
         if one.name == "builtin" and not catalog.builtin_models(home, settings)
         else one
         for one in catalog.harnesses(home, settings)

@@ -19,7 +19,7 @@ class Project(Struct, frozen=True):
 
 
 def everything(home: Home) -> list[Project]:
-    current, now = config.read(home), gate.read(home)
+    current, now = config.watch(home)(), gate.read(home)
     folders = config.project_folders(current)
     return [Project(name, path, current.project[name].trusted, now.is_vaulted(path)) for name, path in folders.items()]
 
@@ -52,10 +52,12 @@ def add(home: Home, path: str, name: str | None = None) -> str:
     return name
 
 
-def remove(home: Home, name: str) -> None:
+def remove(home: Home, name: str) -> Project:
     """The folder is untouched, and a vault on it stays."""
-    settings.put(home, ["project", name := find(home, name).name], None)
-    policy.note(home, "project", f"Removed the project {name}")
+    project = find(home, name)
+    settings.put(home, ["project", project.name], None)
+    policy.note(home, "project", f"Removed the project {project.name}")
+    return project
 
 
 def trust(home: Home, name: str, trusted: bool) -> None:

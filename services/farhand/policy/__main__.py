@@ -11,7 +11,7 @@ from farhand_bus.store import Transaction
 from farhand_schemas.apps import CONNECTORS
 from farhand_schemas.events import Activity, Event
 from farhand_schemas.inbound import Inbound, UnstoredStop
-from farhand_schemas.outbound import Glimpse, Menu, Receipt, Recheck, Reply
+from farhand_schemas.outbound import Block, Glimpse, Menu, Receipt, Recheck, Reply
 from farhand_schemas.topics import decode
 
 
@@ -25,8 +25,11 @@ def main() -> None:
             clearance.glimpse(tx, glimpse)
 
     def parked(tx: Transaction, event: Event) -> None:
-        if isinstance(body := decode(event), Reply):
-            tx.emit(Receipt(body.route.id, "undeliverable", "policy could not prepare it"))
+        match decode(event):
+            case Reply(route):
+                tx.emit(Receipt(route.id, "undeliverable", "policy could not prepare it"))
+            case Inbound(said) if said.account and said.direct:  # only a paired sender's notice gets out
+                clearance.say(tx, said.chat, said.account, Block("Farhand could not handle that. Nothing was run."))
 
     def count_refused_starts(tx: Transaction) -> None:
         if service.gate().airgap and tx.get("group") != os.environ["FARHAND_GROUP"]:

@@ -34,6 +34,8 @@ class Admission:
         account = said.account if said.account and said.account.app == said.chat.app == tx.source else None
         paired = accounts.find(tx.db, account)
         verdict = admit(said, paired, self.service.gate(), now)
+        if self.service.gate().airgap and verdict is not Verdict.PAIRED:
+            activity.count_refusal(tx.db, "airgap_message")
         if not (account and paired and verdict in (Verdict.PAIRED, Verdict.LATE)):
             return self._refuse(tx, said, account, verdict, now)
         limit = self.service.settings().limits.messages_per_minute
@@ -61,8 +63,6 @@ class Admission:
         tx.emit(Refused(), note=f"refused: {verdict}")
         if verdict in (Verdict.GROUP, Verdict.REVOKED) or not accounts.find(tx.db, account):
             tx.emit(Erase())
-        if verdict is Verdict.AIRGAP:
-            activity.count_refusal(tx.db, "airgap_message")
         if account is None:
             return
         if verdict in STRANGERS and isinstance(said, Message):

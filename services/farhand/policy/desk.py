@@ -1,5 +1,6 @@
 """What the desk does to policy. Each works with the group up or down, and has taken effect when it returns."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -83,7 +84,8 @@ def set_lockdown(home: Home, on: bool) -> None:
 
 def set_vault(home: Home, folder: str, on: bool) -> None:
     def edit(old: Gate) -> Gate:
-        return replace(old, vaults=old.vaults | {folder} if on else old.vaults - {folder})
+        others = frozenset(vault for vault in old.vaults if os.path.realpath(vault) != os.path.realpath(folder))
+        return replace(old, vaults=others | {folder} if on else others)
 
     _switch(home, "vault", f"Vault switched {'on' if on else 'off'} for {folder}", edit)
     if not on:

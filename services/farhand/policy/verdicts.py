@@ -43,19 +43,19 @@ def _standing(paired: Paired | None, key: str, gate: Gate, now: float) -> Verdic
 
 def admit(said: Message | Tap, paired: Paired | None, gate: Gate, now: float) -> Verdict:
     """The one check for messages and taps. It looks at the sender, never at the chat."""
-    if gate.airgap:
-        return Verdict.AIRGAP
-    if not gate.enabled:
-        return Verdict.DISABLED
+    closed = Verdict.AIRGAP if gate.airgap else None if gate.enabled else Verdict.DISABLED
     if not said.direct:
         return Verdict.GROUP
     if refusal := _standing(paired, said.account.key if said.account else "", gate, now):
-        return refusal
+        return closed or refusal
     if is_control(said):
         return Verdict.PAIRED
     if gate.lockdown:
-        return Verdict.LOCKDOWN
-    return Verdict.LATE if isinstance(said, Message) and said.age > MAX_AGE_SECONDS else Verdict.PAIRED
+        return closed or Verdict.LOCKDOWN
+    if isinstance(said, Tap):
+        return closed or Verdict.PAIRED
+    # A message that was on its way in as the gate closed is not run, and is offered again like an old one.
+    return Verdict.LATE if closed or said.age > MAX_AGE_SECONDS else Verdict.PAIRED
 
 
 def release(route: Route, paired: Paired | None, gate: Gate, now: float) -> Verdict:

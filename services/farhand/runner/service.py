@@ -13,7 +13,9 @@ from farhand.runner.pool import Pool
 from farhand.runner.turn import Turn, barred
 from farhand_bus.service import Service
 from farhand_bus.store import Origin, Transaction
+from farhand_schemas.events import Event
 from farhand_schemas.runs import Decision, Ended, Failure, HaltTurn, Held, StartTurn, StopTurn
+from farhand_schemas.topics import decode
 
 LINGER_SECONDS = 30
 
@@ -32,6 +34,7 @@ class Runner:
         service.on(Decision, self._needs.decide)
         service.on_transient(HaltTurn, self._halt)
         service.on_refresh(self._review_gate)
+        service.on_parked = self._parked
 
     async def recover(self) -> None:
         home = self._service.home
@@ -55,6 +58,11 @@ class Runner:
             earlier = ledger.conversation(tx, start.session)
             tx.after(lambda: self._begin(start, tx.origin, earlier))
         self._linger()
+
+    def _parked(self, tx: Transaction, event: Event) -> None:
+        if isinstance(start := decode(event), StartTurn):
+            failure = Failure("agent_error", "Farhand could not start it.")
+            ledger.end(tx, Ended(turn=start.turn, outcome="failed", failure=failure))
 
     def _begin(self, start: StartTurn, origin: Origin, earlier: Conversation | None) -> None:
         turn = self._turns[start.turn] = Turn(self._service, self._pool, self._needs, start, origin, earlier)

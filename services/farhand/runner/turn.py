@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-import re
 import time
 from contextlib import suppress
 from typing import Literal
@@ -27,7 +26,6 @@ from farhand_schemas.runs import Decision, Ended, Failure, Figures, Held, Progre
 TICK_SECONDS = 0.5
 OPEN_SECONDS = 60
 CANCEL_SECONDS = 1
-_COMMAND = re.compile(r"\s*[/$]\s*([\w-]+)")
 log = logging.getLogger("runner")
 Ending = Literal["answered", "cancelled"] | Failure | Held
 
@@ -126,6 +124,9 @@ class Turn:
         try:
             return await self._work()
         except Failed as failed:
+            profile = catalog.profiles(self._service.home, self._service.settings()).get(self._harness)
+            if failed.failure.cause == "not_signed_in" and profile and (how := profile.sign_in_from_afar()):
+                self.transcript.remark(how)
             return failed.failure
         except Exception:  # such as a reply of the wrong shape, which must not take other sessions down
             log.exception("Turn %s met an error", self.start.turn)
@@ -147,9 +148,6 @@ class Turn:
         if place.plan and not profile.plan_mode:
             raise Failed("mode_refused", f"{profile.title} has no read-only mode in the settings.")
         prompt = files.unpack(home, self.start.prompt)
-        if (command := _COMMAND.match(prompt)) and command[1].lower() in profile.desk_commands:
-            self.transcript.write(f"Not sent: /{command[1]} works only in {profile.title} itself, on the computer.")
-            return "answered"
         self._pool.claim(session, profile, place)
         if ending := await self._check(profile):
             return ending

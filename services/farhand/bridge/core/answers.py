@@ -12,8 +12,8 @@ MOST_PARTS = 3
 """An answer that needs more messages than this comes as its beginning and a file."""
 
 FAILURES: dict[Cause, tuple[str, str]] = {
-    "not_installed": ("the agent is not installed", "On the computer, run: farhand harness list"),
-    "not_signed_in": ("not signed in", "Sign in to the agent on the computer, then tap Retry."),
+    "not_installed": ("the agent is not ready", "On the computer, run: farhand harness list"),
+    "not_signed_in": ("not signed in", "Sign in on the computer, then tap Retry."),
     "model_unreachable": ("model not reachable", "Check that it is running and online, then tap Retry."),
     "model_unusable": ("the model cannot be used", "Choose another on the computer; farhand doctor says more."),
     "usage_limit": ("usage limit reached", "Tap Retry once it has reset."),
@@ -43,7 +43,7 @@ def _failure(failure: Failure) -> list[Block]:
 
 
 def view(home: Home, session: Session, turn: Turn, ended: Ended) -> View:
-    blocks, attached, notes = [header(session)], [], []
+    blocks, attached, notes = [header(session, turn.mode)], [], []
     buttons = [Button("Retry", f"retry:{turn.id}")]
     written, limit = bool(ended.text.head.strip()), app_named(turn.speaker.chat.app).text_limit
     if ended.failure:
@@ -60,7 +60,7 @@ def view(home: Home, session: Session, turn: Turn, ended: Ended) -> View:
     if ended.outcome == "answered" and turn.mode == "plan":
         buttons.insert(0, Button("Go ahead in Ask mode", f"proceed:{turn.id}", "good"))
     blocks += [Block(remark, "note", limit=300) for remark in ended.remarks]
-    changed = count(len(ended.changed), "file") if ended.changed else ""
+    changed = count(len(ended.changed), "file") + " edited" if ended.changed else ""
     tools = count(ended.figures.tools, "tool") if ended.figures.tools else ""
     blocks.append(Block(dotted(changed, tools, duration(turn.ended_at - turn.started_at), *notes), "note"))
     return View(blocks, [buttons], attached)

@@ -3,8 +3,8 @@
 from pathlib import PurePath
 
 from farhand.bridge.core.ledger import Ledger
-from farhand.bridge.core.records import Need, Session, Speaker
-from farhand.bridge.core.words import clock, dotted, header
+from farhand.bridge.core.records import Need, Session, Speaker, Turn
+from farhand.bridge.core.words import clock, count, dotted, header
 from farhand.bridge.risk import spelled_out
 from farhand_bus import files
 from farhand_schemas.apps import app_named, utf16_length
@@ -71,8 +71,6 @@ def _room(speaker: Speaker) -> int:
 
 
 def overflows(need: Need, session: Session, speaker: Speaker) -> bool:
-    if need.reaches_vault and not speaker.at_desk:
-        return False
     body = _body(need)
     return bool(body.ref) or utf16_length(spelled_out(body.head)) > _room(speaker) or len(title(need, session)) > 200
 
@@ -81,7 +79,9 @@ def _kind(need: Need) -> str:
     return need.asked.subject.kind if isinstance(need.asked.subject, Action) else "plan"
 
 
-def attachment(need: Need) -> list[File]:
+def attachment(need: Need, speaker: Speaker) -> list[File]:
+    if need.reaches_vault and not speaker.at_desk:
+        return []
     return [File(_FILE_NAMES.get(_kind(need), "request.txt"), need.file)] if need.file else []
 
 
@@ -118,7 +118,8 @@ def _questions(need: Need, subject: Questions, room: int) -> tuple[list[Block], 
     return blocks, [*rows, [*done, Button("Skip", f"deny:{need.id}")]]
 
 
-def view(ledger: Ledger, need: Need, session: Session, speaker: Speaker) -> View:
+def view(ledger: Ledger, need: Need, turn: Turn, session: Session) -> View:
+    speaker, heading = turn.speaker, header(session, turn.mode)
     subject, risk, room = need.asked.subject, need.risk, _room(speaker)
     destructive = risk is not None and risk.level == "destructive"
     state = dotted("Needs you", "destructive" if destructive else "") if need.state == "open" else outcome(need)
@@ -136,12 +137,13 @@ def view(ledger: Ledger, need: Need, session: Session, speaker: Speaker) -> View
             blocks.append(Block(text, "markdown", limit=limit))
         else:
             blocks.append(Block(text, "code", limit=limit, language=_LANGUAGES.get(subject.kind, "")))
-    if need.file:
-        blocks.append(Block(f"Shortened. Read all of it in {attachment(need)[0].name}, above.", "title"))
+    for file in attachment(need, speaker):
+        blocks.append(Block(f"Shortened. Read all of it in {file.name}, above.", "title"))
     if need.state != "open":
-        return View([*blocks, header(session)])
+        return View([*blocks, heading])
     if risk:
-        changed = ", ".join(map(spelled_out, need.asked.changed[:50])) or "nothing"
+        ran = [f"whatever {count(turn.commands, 'command')} did"] if turn.commands else []
+        changed = ", ".join([*ran, *map(spelled_out, need.asked.changed[:50])]) or "nothing"
         blocks += [Block(f"Risk: {risk.reason}", limit=200), Block(f"Changed so far: {changed}", limit=300, tight=True)]
         if reason := desk_reason(ledger, need, speaker):
             blocks.append(Block(f"{reason}, so it waits for consent on the computer: farhand needs", "title"))
@@ -153,4 +155,4 @@ def view(ledger: Ledger, need: Need, session: Session, speaker: Speaker) -> View
         elif risk.grant:
             blocks.append(Block(f"For this session would cover: {grant_words(risk.grant)}", limit=300, tight=True))
             rows.append([Button("Allow for this session", f"grant:{need.id}")])
-    return View([*blocks, header(session)], rows)
+    return View([*blocks, heading], rows)

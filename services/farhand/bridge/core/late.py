@@ -27,9 +27,11 @@ def hold(ledger: Ledger, speaker: Speaker, prompt: LongText | None) -> None:
 
 def notify(ledger: Ledger, chat_id: str) -> None:
     chat = ledger.chats[chat_id]
+    if not (ledger.gate.connects and (chat.late_turns or chat.late_others)):
+        return
     total, listed = len(chat.late_turns) + chat.late_others, chat.late_turns[-MOST_LISTED:]
     were = "was" if total == 1 else "were"
-    blocks = [Block(f"{count(total, 'message')} reached the computer over two minutes late, and {were} not run.")]
+    blocks = [Block(f"{count(total, 'message')} reached Farhand too late, and {were} not run.")]
     blocks += [
         Block(f"{n}. {' '.join(ledger.turns[id].prompt.head[:2000].split())}", limit=70, tight=n > 1)
         for n, id in enumerate(listed, 1)

@@ -1,7 +1,7 @@
 """Needs: each is decided once, by its person or the desk, for exactly the action shown. Time decides nothing."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec.structs import replace
 
@@ -11,7 +11,8 @@ from farhand.bridge.core.ledger import Ledger
 from farhand.bridge.core.records import Need, Session, Speaker, Turn
 from farhand_bus import files
 from farhand_schemas.ids import new_id
-from farhand_schemas.outbound import Receipt
+from farhand_schemas.inbound import Message
+from farhand_schemas.outbound import Block, View
 from farhand_schemas.runs import Action, Answer, Asked, Decision, Plan, Questions, Unapplied
 
 YES = frozenset({"yes", "y", "approve", "allow", "ok", "okay"})
@@ -23,6 +24,13 @@ def context(ledger: Ledger, need: Need) -> tuple[Turn, Session]:
     return turn, ledger.sessions[turn.session]
 
 
+def _reaches_vault(ledger: Ledger, need: Need, session: Session) -> bool:
+    action, vaults = need.asked.subject, [*map(Path, ledger.gate.vaults)]
+    if not vaults or not isinstance(action, Action) or ledger.gate.is_vaulted(session.folder):
+        return False
+    return risks.assess(action, files.unpack(ledger.home, action.detail), Path(session.folder), vaults).desk_only
+
+
 def asked(ledger: Ledger, event: Asked) -> None:
     need = Need(id=new_id(), request=event.request, asked=event, risk=None, created_at=ledger.now)
     turn, session = context(ledger, need)
@@ -31,8 +39,7 @@ def asked(ledger: Ledger, event: Asked) -> None:
     if isinstance(action := event.subject, Action):
         facts = action, files.unpack(ledger.home, action.detail), Path(session.folder)
         risk = need.risk = risks.assess(*facts, ledger.home.protected)
-        if ledger.gate.vaults and not ledger.gate.is_vaulted(session.folder):
-            need.reaches_vault = risks.assess(*facts, [*map(Path, ledger.gate.vaults)]).desk_only
+        need.reaches_vault = _reaches_vault(ledger, need, session)
         if turn.mode == "plan" and risk.level != "read":
             return _settle(ledger, need, turn.speaker, allow=False, rule="Plan mode")
         # What a person allowed in advance. A lockdown puts their account in doubt, and this with it.
@@ -46,39 +53,43 @@ def asked(ledger: Ledger, event: Asked) -> None:
     status.update(ledger, turn)
 
 
+def _show(ledger: Ledger, need: Need, view: View | None = None, **how: Any) -> None:
+    turn, session = context(ledger, need)
+    need.revision += 1
+    ledger.needs.put(need)
+    slot = f"card-{need.id}-{need.posts}"
+    ledger.show(
+        turn.speaker,
+        view or cards.view(ledger, need, turn, session),
+        [session.folder],
+        id=f"{slot}-{need.revision}",
+        origin=turn.origin,
+        slot=slot,
+        revision=need.revision,
+        **how,
+    )
+
+
 def post(ledger: Ledger, need: Need) -> None:
     """Post its card as a new message. An earlier card is left as a pointer to this one."""
     turn, session = context(ledger, need)
-    if need.posts:
-        slot = f"need-{need.id}-{need.posts}"
-        ledger.show(turn.speaker, "Posted again below.", slot=slot, revision=need.revision + 1, edit_only=True)
+    if need.posts and not turn.speaker.at_desk:
+        _show(ledger, need, View([Block("Posted again below.")]), edit_only=True)
     if not need.file and cards.overflows(need, session, turn.speaker):
         need.file = files.put(ledger.home, cards.whole(ledger, need, session))
-    need.posts, need.revision = need.posts + 1, need.revision + 1
-    need.posted_epoch, need.unseen, need.confirm_by = ledger.gate.epoch, False, None
-    ledger.needs.put(need)
-    view = replace(cards.view(ledger, need, session, turn.speaker), files=cards.attachment(need))
-    slot = f"need-{need.id}-{need.posts}"
-    how = {"slot": slot, "revision": need.revision, "files_first": True}
-    ledger.show(turn.speaker, view, [session.folder], id=slot, origin=turn.origin, passing=False, **how)
+    need.posts, need.posted_epoch = need.posts + 1, ledger.gate.epoch
+    need.shown_at, need.unseen, need.confirm_by = 0, False, None
+    view = replace(cards.view(ledger, need, turn, session), files=cards.attachment(need, turn.speaker))
+    _show(ledger, need, view, files_first=True)
 
 
-def redraw(ledger: Ledger, need: Need) -> None:
+def redraw(ledger: Ledger, need: Need, *, tapped: bool = False) -> None:
     """Store the need, and make its card say how things stand."""
-    need.revision += 1
-    ledger.needs.put(need)
-    if need.posts:
-        turn, session = context(ledger, need)
-        ledger.show(
-            turn.speaker,
-            cards.view(ledger, need, session, turn.speaker),
-            [session.folder],
-            origin=turn.origin,
-            slot=f"need-{need.id}-{need.posts}",
-            revision=need.revision,
-            edit_only=need.state != "open",
-            priority="control" if need.state in ("denied", "stopped") else "normal",
-        )
+    if not need.posts:
+        return ledger.needs.put(need)
+    # A card that closes before it has gone out need not go at all, unless the chat has seen a sign of it.
+    needless = need.unseen if need.state == "open" else need.posts == 1 and not tapped
+    _show(ledger, need, edit_only=needless, priority="control" if need.state in ("denied", "stopped") else "normal")
 
 
 def _settle(ledger: Ledger, need: Need, by: Speaker, *, allow: bool, rule: str = "") -> None:
@@ -101,13 +112,16 @@ def _settle(ledger: Ledger, need: Need, by: Speaker, *, allow: bool, rule: str =
     if allow and isinstance(event.subject, Plan) and turn.mode == "plan":
         turn.mode = session.mode = "ask"
         ledger.sessions.put(session)
-        ledger.turns.put(turn)
+    if allow and isinstance(event.subject, Action) and need.risk and need.risk.level != "read":
+        turn.commands += event.subject.kind in ("command", "tool")
+    ledger.turns.put(turn)
     if need.posts:
-        ledger.tx.set_timer("status", turn.id, ledger.now + status.QUIET_SECONDS)
+        status.resume(ledger, turn)
 
 
 def _may_allow(ledger: Ledger, need: Need, by: Speaker) -> bool:
     _, session = context(ledger, need)
+    need.reaches_vault = _reaches_vault(ledger, need, session)
     barred = (
         cards.desk_reason(ledger, need, by) or ledger.gate.locks_out(by.account) or ledger.hides(session.folder, by)
     )
@@ -124,13 +138,13 @@ def deny(ledger: Ledger, need: Need, by: Speaker) -> None:
     if need.state == "open":
         _settle(ledger, need, by, allow=False)
     else:
-        redraw(ledger, need)
+        redraw(ledger, need, tapped=True)
 
 
 def allow(ledger: Ledger, need: Need, by: Speaker, *, grant: bool = False, confirmed: bool = False) -> None:
     """For a destructive action that is not `confirmed`, this only offers Confirm."""
     if not _may_allow(ledger, need, by) or isinstance(need.asked.subject, Questions):
-        return redraw(ledger, need)
+        return redraw(ledger, need, tapped=True)
     if need.risk and need.risk.level == "destructive" and not confirmed:
         if not need.confirm_by:
             need.confirm_by = ledger.now + ledger.settings.limits.confirm_seconds
@@ -189,13 +203,16 @@ def typed_answer(need: Need, text: str) -> Answer | None:
     return Answer(chosen[:1]) if chosen else Answer(text=text) if question.free_text else None
 
 
-def typed(ledger: Ledger, by: Speaker, text: str, sent_at: float) -> bool:
+def typed(ledger: Ledger, by: Speaker, message: Message) -> bool:
     """Apply typed text to the chat's open card. False if the text is no answer, and should wait as a message."""
-    # Platforms date a message to the second. Text sent before a card existed is no answer to it.
+    # Text is an answer only to a card above it. A late message can be below one, and is dated to the second.
+    text, sent_at = message.text, message.seen_at - message.age
     shown = [
         need
         for need in ledger.open_needs()
-        if not need.unseen and need.created_at <= sent_at + 1 and context(ledger, need)[0].speaker.chat == by.chat
+        if 0 < need.shown_at < message.position
+        and need.created_at <= sent_at + 2
+        and context(ledger, need)[0].speaker.chat == by.chat
     ]
     word = text.strip().rstrip(".!").casefold()
     if len(shown) > 1 and word in YES | NO:
@@ -233,26 +250,23 @@ def unapplied(ledger: Ledger, event: Unapplied) -> None:
         need.state = "open" if still_waits else "expired"
         need.confirm_by, need.granted, need.answers = None, False, []
         (post if still_waits and not need.posts else redraw)(ledger, need)
+        status.resume(ledger, turn)
 
 
-def received(ledger: Ledger, id: str, post_number: int, receipt: Receipt) -> None:
-    need = ledger.needs[id]
-    if receipt.outcome == "delivered" or need.state != "open" or post_number != need.posts:
-        return
-    need.unseen = True
-    ledger.needs.put(need)
-    if receipt.outcome == "undeliverable":
-        turn, session = context(ledger, need)
-        text = "The agent needs you, but its card could not be shown here. On the computer, run: farhand needs"
-        ledger.show(turn.speaker, text, [session.folder])
-    else:
-        repost_withheld(ledger)  # the gate may have opened while the receipt was on its way
-
-
-def repost_withheld(ledger: Ledger) -> None:
-    gate = ledger.gate
+def review(ledger: Ledger) -> None:
+    """The gate has moved. A card that waited through air-gap is posted again, so that the phone notifies again."""
     for need in ledger.open_needs():
         turn, session = context(ledger, need)
-        due = need.posted_epoch < gate.lifted_epoch or (need.unseen and need.posted_epoch < gate.epoch)
-        if due and gate.connects and not turn.speaker.at_desk and not ledger.hides(session.folder, turn.speaker):
+        reached, need.reaches_vault = need.reaches_vault, _reaches_vault(ledger, need, session)
+        reachable = ledger.gate.connects and not turn.speaker.at_desk and not ledger.hides(session.folder, turn.speaker)
+        if reachable and (need.posted_epoch < ledger.gate.lifted_epoch or reached > need.reaches_vault):
+            post(ledger, need)
+        elif reached != need.reaches_vault:
+            redraw(ledger, need)
+
+
+def show_again(ledger: Ledger, speaker: Speaker) -> None:
+    """For a chat that keeps no history."""
+    for need in ledger.open_needs():
+        if need.shown_at and context(ledger, need)[0].speaker.chat == speaker.chat:
             post(ledger, need)

@@ -57,8 +57,8 @@ class ChatState(Struct, kw_only=True):
     late_turns: list[str] = []
     late_others: int = 0
     """Old messages that the chat has yet to be told about: prompts, and a count of the rest."""
-    withheld_turns: list[str] = []
-    """Turns whose answers air-gap held back, likewise."""
+    withheld: list[str] = []
+    """The ids of views that policy held back, until the chat can be put right."""
 
 
 class Session(Struct, kw_only=True):
@@ -84,6 +84,9 @@ class Turn(Struct, kw_only=True):
     said_at: float
     state: Literal["queued", "running", "held", "ended"] = "queued"
     mode: Mode = "ask"
+    """The session's when it was sent, or a stricter one chosen before it started."""
+    commands: int = 0
+    """Commands and tools that were allowed, and may have changed files."""
     next_up: bool = False
     stopping: bool = False
     retried: bool = False
@@ -118,6 +121,8 @@ class Need(Struct, kw_only=True):
     posts: int = 0
     revision: int = 0
     posted_epoch: int = 0
+    shown_at: int = 0
+    """Its card's position in the chat, once that has arrived."""
     unseen: bool = False
     """Its card was withheld or could not be delivered."""
     file: str = ""

@@ -74,7 +74,7 @@ def _whole(ledger: Ledger, speaker: Speaker, paste: Paste) -> None:
         _run(ledger, speaker, message, found.run if found else lambda *_: _unknown(verb), rest)
     elif not is_prompt:
         ledger.show(speaker, f"Farhand reads only text, so this {message.attachment or 'message'} was not passed on.")
-    elif not (message.origin == "typed" and needs.typed(ledger, speaker, message.text, message.seen_at - message.age)):
+    elif not (message.origin == "typed" and needs.typed(ledger, speaker, message)):
         prompt = files.pack(ledger.home, _prompt(message))
         turns.submit(ledger, speaker, sessions.current(ledger, speaker), prompt, message.seen_at)
 

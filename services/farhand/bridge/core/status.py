@@ -35,7 +35,7 @@ def _view(ledger: Ledger, session: Session, turn: Turn, progress: Progress | Non
         else:
             text = "Queued. This message is sent when the current turn ends."
         return View([Block(text)], [[Button("Interrupt and send now", f"now:{turn.id}"), cancel]])
-    blocks = [header(session, progress.figures if progress else None)]
+    blocks = [header(session, turn.mode, progress.figures if progress else None)]
     if turn.stopping:
         return View([*blocks, Block("Stopping…", "title", tight=True)])
     if ledger.open_needs(turn.id):
@@ -64,6 +64,11 @@ def update(ledger: Ledger, turn: Turn) -> None:
         ledger.turns.put(turn)
 
 
+def resume(ledger: Ledger, turn: Turn) -> None:
+    """Show that the turn is working, unless it ends in a moment."""
+    ledger.tx.set_timer("status", turn.id, ledger.now + QUIET_SECONDS)
+
+
 def glimpse(ledger: Ledger, turn: Turn, progress: Progress | None) -> None:
     _show(ledger, turn, progress, min(max(int(ledger.now - turn.started_at), 1), _GLIMPSES - 1))
 
@@ -74,6 +79,7 @@ def _show(ledger: Ledger, turn: Turn, progress: Progress | None, glimpse: int) -
         turn.speaker,
         _view(ledger, session, turn, progress),
         [session.folder],
+        id=f"status-{turn.id}-{turn.status_revision}",
         origin=turn.origin,
         passing=bool(glimpse),
         slot=f"turn-{turn.id}",

@@ -3,10 +3,8 @@
 from farhand.bridge.core import answers, needs, sessions, status
 from farhand.bridge.core.ledger import Ledger
 from farhand.bridge.core.records import Session, Speaker, Turn
-from farhand.bridge.core.words import count
 from farhand_schemas.ids import new_id
-from farhand_schemas.outbound import Receipt
-from farhand_schemas.runs import Ended, Failure, Held, LongText, StartTurn, StopTurn
+from farhand_schemas.runs import Ended, Failure, Figures, Held, LongText, StartTurn, StopTurn
 
 
 def new(ledger: Ledger, speaker: Speaker, session: str, prompt: LongText, said_at: float) -> Turn:
@@ -15,6 +13,7 @@ def new(ledger: Ledger, speaker: Speaker, session: str, prompt: LongText, said_a
 
 def submit(ledger: Ledger, speaker: Speaker, session: Session, prompt: LongText, said_at: float) -> None:
     turn = new(ledger, speaker, session.id, prompt, said_at)
+    turn.mode = session.mode
     if any(other.session == session.id for other in ledger.unfinished()):
         status.post(ledger, turn)
     else:
@@ -22,7 +21,8 @@ def submit(ledger: Ledger, speaker: Speaker, session: Session, prompt: LongText,
 
 
 def _start(ledger: Ledger, turn: Turn, session: Session) -> None:
-    turn.state, turn.mode, turn.started_at, turn.reason = "running", session.mode, ledger.now, ""
+    turn.state, turn.started_at, turn.reason = "running", ledger.now, ""
+    turn.mode = min(turn.mode, session.mode, key=("plan", "ask", "act").index)
     if not sessions.has_project(ledger, session):
         return _end(ledger, turn, Ended(turn=turn.id, outcome="failed", failure=Failure("folder_missing")))
     status.update(ledger, turn)
@@ -30,13 +30,13 @@ def _start(ledger: Ledger, turn: Turn, session: Session) -> None:
         turn=turn.id,
         session=session.id,
         account=turn.speaker.account,
-        harness=session.harness,
+        harness=session.harness or ledger.settings.session.harness,
         folder=session.folder,
         mode=turn.mode,
         prompt=turn.prompt,
     )
     ledger.tx.emit(start, origin=None if ledger.tx.origin.trace == turn.origin.trace else turn.origin)
-    ledger.tx.set_timer("status", turn.id, ledger.now + status.QUIET_SECONDS)
+    status.resume(ledger, turn)
 
 
 def _advance(ledger: Ledger, session: str) -> None:
@@ -55,13 +55,16 @@ def ended(ledger: Ledger, event: Ended) -> None:
 
 def _end(ledger: Ledger, turn: Turn, result: Ended) -> None:
     session = ledger.sessions[turn.session]
-    if result.figures.harness and (session.figures, session.harness) != (result.figures, result.figures.harness):
+    if result.failure and result.failure.cause == "not_installed" and session.figures == Figures():
+        session.harness = ""  # it never began, so it can take whichever is chosen next
+        ledger.sessions.put(session)
+    elif result.figures.harness and (session.figures, session.harness) != (result.figures, result.figures.harness):
         session.figures, session.harness = result.figures, result.figures.harness
         ledger.sessions.put(session)
     turn.state, turn.result, turn.ended_at, turn.delivery = "ended", result, ledger.now, "sending"
     view = answers.view(ledger.home, session, turn, result)
     priority = "control" if turn.stopping else "normal"
-    ledger.show(turn.speaker, view, [session.folder], id=f"turn-{turn.id}", priority=priority)
+    ledger.show(turn.speaker, view, [session.folder], id=f"answer-{turn.id}", priority=priority)
     needs.close(ledger, turn, "expired")
     status.update(ledger, turn)
     ledger.tx.clear_timer("status", turn.id)
@@ -95,7 +98,7 @@ def held(ledger: Ledger, event: Held) -> None:
     if turn.stopping:
         stop(ledger, [turn])
     elif event.epoch != ledger.gate.epoch:
-        _start(ledger, turn, ledger.sessions[turn.session])
+        _offer_again(ledger, turn)
     else:
         status.post(ledger, turn)
 
@@ -103,34 +106,9 @@ def held(ledger: Ledger, event: Held) -> None:
 def offer_held(ledger: Ledger) -> None:
     for turn in ledger.unfinished():
         if turn.state == "held":
-            _start(ledger, turn, ledger.sessions[turn.session])
-            _advance(ledger, turn.session)
+            _offer_again(ledger, turn)
 
 
-def received(ledger: Ledger, id: str, receipt: Receipt) -> None:
-    turn = ledger.turns[id]
-    turn.delivery, turn.reason = receipt.outcome, "" if receipt.outcome == "delivered" else receipt.reason
-    ledger.turns.put(turn)
-    if receipt.outcome == "undeliverable":
-        text = f"An answer could not be delivered here. On the computer, run: farhand turns show {turn.id}"
-        ledger.show(turn.speaker, text, [ledger.sessions[turn.session].folder])
-    elif (receipt.outcome, receipt.reason) == ("withheld", "airgap"):
-        chat = ledger.chat_of(turn.speaker)
-        chat.withheld_turns.append(turn.id)
-        ledger.chats.put(chat)
-        tell_withheld(ledger)
-
-
-def tell_withheld(ledger: Ledger) -> None:
-    """Once air-gap is lifted, say that answers were held back. They are never sent."""
-    for chat in ledger.chats.where("1") if ledger.gate.connects else []:
-        if chat.withheld_turns:
-            withheld = [ledger.turns[id] for id in chat.withheld_turns]
-            folders = [ledger.sessions[turn.session].folder for turn in withheld]
-            if folders := [folder for folder in folders if not ledger.hides(folder, chat.speaker)]:
-                text = f"Air-gap held back {count(len(folders), 'answer')}. On the computer, run: farhand turns"
-                ledger.show(chat.speaker, text, folders)
-            for turn in withheld:
-                status.update(ledger, turn)
-            chat.withheld_turns = []
-            ledger.chats.put(chat)
+def _offer_again(ledger: Ledger, turn: Turn) -> None:
+    _start(ledger, turn, ledger.sessions[turn.session])
+    _advance(ledger, turn.session)

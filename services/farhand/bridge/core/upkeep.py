@@ -1,6 +1,6 @@
 """What the bridge does when it starts, when the gate moves, and once a day."""
 
-from farhand.bridge.core import needs, turns
+from farhand.bridge.core import late, needs, receipts, turns
 from farhand.bridge.core.ledger import Ledger
 from farhand.bridge.core.words import clock, count
 from farhand_schemas.inbound import PASTE_SECONDS
@@ -33,8 +33,10 @@ def started(ledger: Ledger, group: str) -> None:
 def gate_moved(ledger: Ledger) -> None:
     if ledger.tx.get("epoch") != ledger.gate.epoch:
         ledger.tx.set("epoch", ledger.gate.epoch)
-        turns.tell_withheld(ledger)
-        needs.repost_withheld(ledger)
+        needs.review(ledger)
+        for chat in ledger.chats.where("1"):
+            receipts.catch_up(ledger, chat)
+            late.notify(ledger, chat.id)
         turns.offer_held(ledger)
 
 

@@ -4,7 +4,7 @@ import time
 
 from farhand.bridge.core.records import Session
 from farhand_schemas.outbound import Block
-from farhand_schemas.runs import Figures
+from farhand_schemas.runs import Figures, Mode
 
 
 def count(number: int, noun: str) -> str:
@@ -26,10 +26,12 @@ def dotted(*parts: str) -> str:
 
 
 def _thousands(tokens: int) -> str:
+    if tokens >= 1_000_000:
+        return f"{tokens / 1e6:.2g}M"
     return f"{round(tokens / 1000)}k" if tokens >= 1000 else str(tokens)
 
 
-def header(session: Session, figures: Figures | None = None) -> Block:
+def header(session: Session, mode: Mode | None = None, figures: Figures | None = None) -> Block:
     """Built from the session itself, never from what a model wrote."""
     figures = figures or session.figures
     context = (
@@ -37,6 +39,11 @@ def header(session: Session, figures: Figures | None = None) -> Block:
     )
     kind = "Code" if session.project else "Chat"
     text = dotted(
-        kind, session.project, session.harness or figures.harness, figures.model, session.mode.title(), context
+        kind,
+        session.project,
+        session.harness or figures.harness,
+        figures.model,
+        (mode or session.mode).title(),
+        context,
     )
     return Block(text, "note", limit=200)

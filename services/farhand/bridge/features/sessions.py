@@ -36,7 +36,7 @@ def new(conversation: Conversation, argument: str) -> View | str | None:
 
 
 @button("projects")
-@command("projects", "List the projects")
+@command("projects", "List the projects", aliases=("repos",))
 def projects(conversation: Conversation, _: str) -> View | str:
     names = conversation.projects()
     if not names:

@@ -30,9 +30,10 @@ log = logging.getLogger("connector")
 class Connector:
     def __init__(self, name: str) -> None:
         self.service = Service(name, MIGRATIONS)
-        self.intake = Intake(self.service)
         self.fingerprint = self.bot = ""
         self._outbox = Outbox(self.service, self.spawn)
+        self.intake = Intake(self.service, self._outbox)
+        self.service.before_exit = self._outbox.finish
         self._tasks: set[asyncio.Task[None]] = set()
         self._was_open = self._leaving = self._failing = self._has_connected = False
         self._state = ""

@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from farhand.connectors.kit.outbox import Outbox
 from farhand_bus.service import Service
 from farhand_schemas.inbound import Inbound, Message, Tap, UnstoredStop, is_stop
 
@@ -20,8 +21,8 @@ class _Sighting:
 
 
 class Intake:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, service: Service, outbox: Outbox) -> None:
+        self._service, self._outbox = service, outbox
         self._unacknowledged: dict[str, _Sighting] = {}
 
     async def store(self, batch: Mapping[str, Message | Tap]) -> bool:
@@ -30,6 +31,9 @@ class Intake:
         If not, acknowledge nothing, look at the platform again, and call with all that it still holds. What was in
         an earlier batch keeps its first times, so that waiting for the disk does not make it old.
         """
+        # Typed words can answer a card only once its receipt is in, so a quick answer must not overtake that.
+        if not any(map(is_stop, batch.values())):
+            await self._outbox.settle(said.chat.id for said in batch.values() if isinstance(said, Message))
         earlier = self._unacknowledged
         self._unacknowledged = {id: earlier.get(id) or self._publish(id, said) for id, said in batch.items()}
         sightings = self._unacknowledged.values()

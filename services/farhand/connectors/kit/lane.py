@@ -1,4 +1,4 @@
-"""One chat's sender. Each chat has its own, so that none holds up another.
+"""One chat's sender. Each chat has its own, so that a stuck one holds up no other.
 
 The ledger is the truth. A step reads it, and then makes one request or one change.
 """
@@ -39,9 +39,14 @@ Change = Callable[[Transaction], None]
 
 
 class Lane:
-    def __init__(self, service: Service, ledger: Ledger, platform: Platform, chat: str) -> None:
+    def __init__(
+        self, service: Service, ledger: Ledger, platform: Platform, chat: str, turns: asyncio.Semaphore
+    ) -> None:
         self._service, self._ledger, self._platform, self._chat = service, ledger, platform, chat
         self.pace = Pace(platform.limits, ledger.banned_until(chat))
+        self._turns = turns
+        self.requesting = asyncio.Lock()
+        """Held from before a request until its result is stored."""
         self._woken = asyncio.Event()
         self._glimpses: dict[str, ClearedGlimpse] = {}
         self._glimpse_at = 0.0
@@ -63,14 +68,22 @@ class Lane:
 
     async def run(self) -> NoReturn:
         while True:
-            self._woken.clear()
-            outcome = await self._step()
-            if callable(outcome):
-                await self._service.commit(outcome)
-            elif outcome != 0:
+            async with self._turns:
+                outcome = await self._work()
+            if outcome != 0:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(outcome and min(outcome, LONGEST_NAP_SECONDS)):
                         await self._woken.wait()
+
+    async def _work(self) -> float | None:
+        """Take steps until there is a reason to wait."""
+        while True:
+            self._woken.clear()
+            async with self.requesting:
+                outcome = await self._step()
+                if not callable(outcome):
+                    return outcome
+                await self._service.commit(outcome)
 
     async def _step(self) -> Change | float | None:
         """A change to store, or the seconds to wait, or None to wait for news."""
@@ -185,7 +198,7 @@ class Lane:
         lacks_its_file = trouble and index < pieces.text.start
         trouble = view.trouble or trouble
         if lacks_its_file or index + 1 == len(pieces.all):
-            self._ledger.finish(tx, view, "undeliverable" if trouble else "delivered", trouble)
+            self._ledger.finish(tx, view, "undeliverable" if trouble else "delivered", trouble, message)
         else:
             self._ledger.update(view, piece=index + 1, sending=False, doubts=0, plain=False, trouble=trouble)
 

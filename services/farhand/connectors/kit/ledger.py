@@ -130,10 +130,15 @@ class Ledger:
             tx.after(lambda: self._delete(view.files))
 
     def finish(
-        self, tx: Transaction, view: Waiting, outcome: Literal["delivered", "undeliverable"], reason: str = ""
+        self,
+        tx: Transaction,
+        view: Waiting,
+        outcome: Literal["delivered", "undeliverable"],
+        reason: str = "",
+        message: str = "",
     ) -> None:
         self.remove(tx, view)
-        tx.emit(Receipt(view.route.id, outcome, reason), origin=view.origin, note=reason)
+        tx.emit(Receipt(view.route.id, outcome, reason, int(message or 0)), origin=view.origin, note=reason)
         if view.route.slot:
             self._db.execute(
                 "INSERT INTO slots (chat, slot, revision, used) VALUES (?, ?, ?, ?)"

@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterable
+from contextlib import suppress
 from typing import Any
 
 from farhand.connectors.kit.lane import Lane
@@ -14,6 +15,9 @@ from farhand_bus.service import Service
 from farhand_bus.store import Transaction
 from farhand_schemas.outbound import Cleared, ClearedGlimpse, ClearedMenu, Rechecked, RichText
 
+SETTLE_SECONDS = 0.5
+AT_ONCE = 4
+"""Chats that are sent to at one time. A crash leaves every send in flight in doubt, and platforms limit the total."""
 log = logging.getLogger("outbox")
 Spawn = Callable[[Coroutine[Any, Any, Any]], asyncio.Task[Any]]
 
@@ -27,6 +31,7 @@ class Outbox:
         self._platform: Platform | None = None
         self._sending = False
         self._lanes: dict[str, Lane] = {}
+        self._turns = asyncio.Semaphore(AT_ONCE)
         self._menu: asyncio.Task[None] | None = None
         self._opened = asyncio.Event()
         service.on(Cleared, self._take)
@@ -56,6 +61,19 @@ class Outbox:
         for lane in self._lanes.values():
             lane.wake()
 
+    async def settle(self, chats: Iterable[str]) -> None:
+        """Wait, briefly, until what is being sent to these chats has its receipt."""
+        busy = [lane for chat in chats if (lane := self._lanes.get(chat)) and lane.requesting.locked()]
+        with suppress(TimeoutError):
+            async with asyncio.timeout(SETTLE_SECONDS if busy else None):
+                for lane in busy:
+                    async with lane.requesting:
+                        pass
+
+    async def finish(self) -> None:
+        """Let the requests in flight end, and begin no more."""
+        await asyncio.gather(*(lane.requesting.acquire() for lane in self._lanes.values()))
+
     async def say_last(self, text: str, revoked: frozenset[str]) -> None:
         """Send a fixed line to each paired person's direct chat, once, writing nothing to the disk."""
         self._sending = False
@@ -74,7 +92,7 @@ class Outbox:
 
     def _lane(self, chat: str) -> Lane | None:
         if self._sending and self._platform and chat not in self._lanes:
-            self._lanes[chat] = Lane(self._service, self._ledger, self._platform, chat)
+            self._lanes[chat] = Lane(self._service, self._ledger, self._platform, chat, self._turns)
             self._spawn(self._lanes[chat].run())
         return self._lanes.get(chat)
 
@@ -87,7 +105,8 @@ class Outbox:
             and gate.connects
             and gate.epoch == cleared.epoch
             and not lane.pace.wait(route.priority)
-            and not self._ledger.waiting(route.chat.id)
+            and route.chat.id not in (busy := self._ledger.busy_chats())
+            and len(busy) < AT_ONCE
         )
         self._ledger.add(cleared, tx.origin, sending=goes_at_once)
         if lane:

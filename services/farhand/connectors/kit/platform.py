@@ -74,7 +74,7 @@ class Platform(Protocol):
         """A request with no effect, which shows that the platform answers and takes the token."""
 
     async def post(self, chat: str, part: Part, *, silent: bool) -> str:
-        """Returns the new message's id."""
+        """Returns the new message's id: a decimal number, its position in the chat."""
 
     async def edit(self, chat: str, message: str, part: Part) -> None: ...
 

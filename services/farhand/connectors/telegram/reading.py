@@ -69,6 +69,7 @@ def read(update: Json, *, seen_at: float, platform_time: float) -> Message | Tap
         attachment=attachment,
         seen_at=seen_at,
         age=max(0.0, platform_time - message["date"]),
+        position=message["message_id"],
         more="text" in message and utf16_length(text) >= NEAR_LIMIT,
     )
 

@@ -44,9 +44,9 @@ class Claude(Packaged):
     own_cli = "node_modules/@agentclientprotocol/claude-agent-acp/dist/index.js", "--cli"
     mode = "default"
     sign_in_env = "CLAUDE_CONFIG_DIR", "CLAUDE_CODE_OAUTH_TOKEN"
+    key_env = "ANTHROPIC_API_KEY"
     instructions = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", ".claude/rules/**/*.md"]
     skills = [".claude/skills"]
-    desk_commands = {"config", "settings", "mcp", "plugin", "plugins", "marketplace", "remote-control", "rc", "logout"}
 
     def launch(self, place: Place) -> Launch:
         paths = [f"/{path}{below}" for path in self.hidden(place) for below in ("", "/**")]

@@ -35,9 +35,9 @@ class Codex(Packaged):
     )
     mode = "read-only"
     sign_in_env = ("CODEX_HOME",)
+    key_env = "OPENAI_API_KEY"
     instructions = ["AGENTS.md", "AGENTS.override.md"]
     skills = [".agents/skills", ".codex/skills"]
-    desk_commands = {"mcp", "logout"}
 
     def mode_for(self, place: Place) -> str:
         return f"permission-profile:{_HIDING_PROFILE}" if _hides(place) else self.mode

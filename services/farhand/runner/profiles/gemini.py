@@ -29,9 +29,9 @@ class Gemini(Packaged):
     own_cli = ("node_modules/@google/gemini-cli/bundle/gemini.js",)
     mode = "default"
     sign_in_env = "GEMINI_CLI_HOME", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"
+    key_env = "GEMINI_API_KEY"
     instructions = ["GEMINI.md"]
     skills = [".gemini/skills", ".agents/skills"]
-    desk_commands = {"extensions", "restore", "init"}
 
     def problem(self) -> str:
         if any(_SYSTEM.glob("policies/*.toml")):

@@ -1,6 +1,7 @@
 """A harness whose adapter Farhand installs from npm."""
 
 import json
+import os
 import shlex
 import shutil
 from typing import Any
@@ -30,6 +31,7 @@ class Packaged(Profile):
     """The same program as it comes with the adapter: a script, and its first arguments."""
     sign_in_env: tuple[str, ...]
     """Variables that a subscription sign-in may rest on. Never an API key."""
+    key_env: str
     instructions: list[str]
     skills: list[str]
 
@@ -56,9 +58,16 @@ class Packaged(Profile):
         command = own if self.is_unpacked() and not shutil.which(usual) else [usual]
         return f"If you are not signed in to {self.title} yet, run: {shlex.join(command + arguments)}"
 
+    def sign_in_from_afar(self) -> str:
+        usual, arguments = self.login
+        command = shlex.join([usual, *arguments]) if shutil.which(usual) else f"farhand harness install {self.name}"
+        kept_back = self.key_env in os.environ and self.key_env not in self.own.pass_env
+        key = f" To use {self.key_env} instead, add it to harness.{self.name}.pass_env." if kept_back else ""
+        return f"To sign in, run: {command}.{key}"
+
     def problem(self) -> str:
         if not self.is_unpacked():
-            state = "is not the version that this Farhand needs" if self.folder.exists() else "is not installed"
+            state = "is not the version that this Farhand needs" if self.folder.exists() else "needs Farhand's adapter"
         elif not node.find(self.home):
             state = f"needs Node.js {node.MAJOR}"
         else:

@@ -48,8 +48,6 @@ class Profile:
     caveat = "Farhand can only trust it to ask before it acts."
     plan_note = ""
     """Sent with each prompt in Plan mode."""
-    desk_commands: set[str] = set()
-    """Its slash commands that change its settings or install something, with no card."""
 
     def __init__(self, name: str, home: Home, settings: Settings) -> None:
         self.name = self.title = name
@@ -60,6 +58,10 @@ class Profile:
         """None: only `is_local` can tell."""
 
     def sign_in(self) -> str:
+        return ""
+
+    def sign_in_from_afar(self) -> str:
+        """The same for a chat, where no local path may go."""
         return ""
 
     def problem(self) -> str:
