@@ -9,6 +9,9 @@ from farhand_bus import wire
 from farhand_bus.home import Home
 from farhand_schemas.events import Event
 
+FRAMES_AT_ONCE = 16
+"""Then the loop gets a turn, so that a long backlog does not stop heartbeats and other work."""
+
 
 class Client:
     """The topic table says what a client reads, so connecting is subscribing."""
@@ -81,10 +84,12 @@ class Client:
                 self._socket.send(frame, wire.NOBLOCK)
             except zmq.Again:  # the connection has broken; the next one starts by resending
                 self.connected.clear()
-            # The socket's descriptor signals edges only, and a send may have swallowed one.
-            if not self._look_due:
-                self._look_due = True
-                self._loop.call_soon(self._look)
+            self._look_soon()  # the socket's descriptor signals edges only, and a send may have swallowed one
+
+    def _look_soon(self) -> None:
+        if not self._look_due:
+            self._look_due = True
+            self._loop.call_soon(self._look)
 
     def _watch(self) -> None:
         while wire.can(self._monitor, wire.READ):
@@ -106,7 +111,9 @@ class Client:
 
     def _look(self) -> None:
         self._look_due = False
-        while not self._socket.closed and wire.can(self._socket, wire.READ):
+        for _ in range(FRAMES_AT_ONCE):
+            if self._socket.closed or not wire.can(self._socket, wire.READ):
+                return
             match wire.to_client.decode(self._socket.recv()):
                 case wire.Deliver(journal, seq, event):
                     self._on_durable(journal, seq, event)
@@ -123,3 +130,4 @@ class Client:
                         stored.set_exception(PermissionError("; ".join(refusals)))
                     else:
                         stored.set_result(None)
+        self._look_soon()

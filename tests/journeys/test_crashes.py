@@ -53,6 +53,19 @@ async def test_the_chat_hears_once_that_an_approval_expired_with_a_restart(farha
     assert sum("back online" in text for text in phone.texts) == 1
 
 
+async def test_restarts_during_an_outage_leave_one_back_online_line(farhand, phone, telegram):
+    await phone.say("hello")
+    await farhand.turns_end_as("answered")
+    await telegram.stop()
+    for _ in range(3):
+        await farhand.down()
+        await farhand.up()
+    await telegram.listen()
+    await phone.say("again")
+    await phone.wait_for("echo: again")
+    assert sum("back online" in text for text in phone.texts) == 1
+
+
 async def test_with_policy_down_nothing_gets_in_or_out(farhand, phone, telegram):
     await phone.say("wait go\nsay finished")
     await phone.wait_for("Working")

@@ -21,6 +21,10 @@ def _subject(ledger: Ledger, view: str) -> tuple[str, Turn, Need | None] | None:
 
 
 def received(ledger: Ledger, receipt: Receipt) -> None:
+    if receipt.id.startswith("online-"):
+        chat = ledger.chats[receipt.id.split("-", 2)[2]]
+        chat.greeting = False
+        return ledger.chats.put(chat)
     if (subject := _subject(ledger, receipt.id)) is None:
         return
     kind, turn, need = subject

@@ -53,6 +53,8 @@ class ChatState(Struct, kw_only=True):
     session: str = ""
     last_project: str = ""
     used_at: float = 0
+    greeting: bool = False
+    """A back-online line is on its way, so a further restart needs none."""
     paste: Paste | None = None
     late_turns: list[str] = []
     late_others: int = 0

@@ -22,12 +22,14 @@ def started(ledger: Ledger, group: str) -> None:
     for chat in chats:
         speaker = chat.speaker
         reachable = ledger.gate.connects and not speaker.at_desk and speaker.account.key not in ledger.gate.revoked
-        if reachable and ledger.now - chat.used_at < RECENT_DAYS * DAY:
-            lost = [
-                s for turn, s in waited if turn.speaker.chat == speaker.chat and not ledger.hides(s.folder, speaker)
-            ]
-            expired = f" {count(len(lost), 'approval')} expired with the restart." if lost else ""
-            ledger.show(speaker, f"Farhand is back online (restarted {clock(ledger.now)}).{expired}", silent=True)
+        if reachable and not chat.greeting and ledger.now - chat.used_at < RECENT_DAYS * DAY:
+            mine = [session for turn, session in waited if turn.speaker.chat == speaker.chat]
+            lost = sum(not ledger.hides(session.folder, speaker) for session in mine)
+            expired = f" {count(lost, 'approval')} expired with the restart." if lost else ""
+            text = f"Farhand is back online (restarted {clock(ledger.now)}).{expired}"
+            ledger.show(speaker, text, id=f"online-{group}-{chat.id}", silent=True)
+            chat.greeting = True
+            ledger.chats.put(chat)
 
 
 def gate_moved(ledger: Ledger) -> None:

@@ -20,6 +20,7 @@ MIGRATIONS = (
         piece INTEGER NOT NULL DEFAULT 0, sending INTEGER NOT NULL, doubts INTEGER NOT NULL DEFAULT 0,
         plain INTEGER NOT NULL DEFAULT 0, trouble TEXT NOT NULL DEFAULT '', cleared BLOB NOT NULL
     );
+    CREATE INDEX views_by_chat ON views (chat);
     CREATE TABLE slots (
         chat TEXT, slot TEXT, revision INTEGER NOT NULL DEFAULT 0, message TEXT NOT NULL DEFAULT '',
         parts INTEGER NOT NULL DEFAULT 0, buttons INTEGER NOT NULL DEFAULT 0, used REAL NOT NULL,
@@ -96,8 +97,8 @@ class Ledger:
             ),
         )
 
-    def busy_chats(self) -> list[str]:
-        return [chat for (chat,) in self._db.execute("SELECT DISTINCT chat FROM views")]
+    def busy_chats(self, limit: int = -1) -> list[str]:
+        return [chat for (chat,) in self._db.execute("SELECT DISTINCT chat FROM views LIMIT ?", (limit,))]
 
     def waiting(self, chat: str) -> list[Waiting]:
         return self._select("chat", chat)

@@ -105,7 +105,7 @@ class Outbox:
             and gate.connects
             and gate.epoch == cleared.epoch
             and not lane.pace.wait(route.priority)
-            and route.chat.id not in (busy := self._ledger.busy_chats())
+            and route.chat.id not in (busy := self._ledger.busy_chats(AT_ONCE))
             and len(busy) < AT_ONCE
         )
         self._ledger.add(cleared, tx.origin, sending=goes_at_once)
