@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, NoReturn, TypeVar
 
 import msgspec
+import uvloop
 from msgspec import Struct
 
 from farhand_bus import config, gate
@@ -139,7 +140,7 @@ class Service:
     def run(self, start: Callable[[], Awaitable[None]] | None = None) -> NoReturn:
         """Await `start`, which comes before any handler, and then serve for good."""
         with locked(self.home.state / f"{self.name}.lock"):
-            asyncio.run(self._serve(start))
+            uvloop.run(self._serve(start))
         raise AssertionError("a service ends only by exiting")
 
     async def _serve(self, start: Callable[[], Awaitable[None]] | None) -> None:

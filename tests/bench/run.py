@@ -23,9 +23,8 @@ from tests.installation import Installation, until
 from tests.standins.ollama import Ollama
 from tests.standins.telegram import Telegram
 
-SPACING = 2.05
-"""Seconds between timed messages: just inside the default limit of 30 a minute."""
-MESSAGES = 30
+SPACING = 1.1
+"""Seconds of silence before each timed message."""
 SCRATCH = Path(__file__).parent.parent.parent / ".venv"
 """On the checkout's disk, because the temporary folder may be in memory, where a flush is free."""
 numbers = count()
@@ -61,12 +60,14 @@ async def exchange(phone, began=None):
     return (await phone.wait_for(text, timeout=30)).received_at - began
 
 
-async def round_trips(phone):
+async def round_trips(telegram):
+    """Three warm-ups and 25 timed messages from each of two accounts, which stays within the default rate limit."""
     times = []
-    for _ in range(3 + MESSAGES):
-        await asyncio.sleep(SPACING)
-        times.append(await exchange(phone))
-    return times[3:]
+    for user_id in (111, 222):
+        for number in range(3 + 25):
+            await asyncio.sleep(SPACING)
+            times += [await exchange(telegram.phone(user_id))] * (number >= 3)
+    return times
 
 
 async def flush():
@@ -86,14 +87,14 @@ async def latency():
     telegram = await Telegram.start(validate=False)
     relay = Path(__file__).with_name("floor.py")
     floor = await asyncio.create_subprocess_exec(sys.executable, relay, telegram.token, str(telegram.port))
-    report("Message to answer, stateless relay", spread(await round_trips(telegram.phone())))
+    report("Message to answer, stateless relay", spread(await round_trips(telegram)))
     floor.kill()
     await floor.wait()
     await telegram.stop()
     for harness in ("scripted", "builtin"):
-        async with installed(harness) as (farhand, telegram):
+        async with installed(harness, paired=(111, 222)) as (farhand, telegram):
             await farhand.up()
-            report(f"Message to answer, {harness} agent", spread(await round_trips(telegram.phone())))
+            report(f"Message to answer, {harness} agent", spread(await round_trips(telegram)))
 
 
 async def start():
@@ -146,7 +147,7 @@ async def large():
         await exchange(phone)
         taps = []
         for _ in range(10):
-            await asyncio.sleep(SPACING * 2)
+            await asyncio.sleep(SPACING)
             await phone.say("pretend make test && git status | head")
             card = await phone.wait_for("Needs you")
             await asyncio.sleep(1)
