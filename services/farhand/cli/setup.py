@@ -54,7 +54,7 @@ def _token(home: Home) -> None:
 def _harness(home: Home) -> None:
     known = harnesses.everything(home)
     for number, one in enumerate(known, 1):
-        say(f"  {number}. {one.title}: {one.problem or 'ready'}")
+        say(f"  {number}. {one.title}: {(one.problem or 'ready') if one.installed else 'not set up yet'}")
 
     def choose(answer: str) -> None:
         named = [one for number, one in enumerate(known, 1) if answer.casefold() in (str(number), one.name.casefold())]
@@ -69,7 +69,7 @@ def _harness(home: Home) -> None:
         if one.name == "builtin":
             _model(home)
 
-    _until_right("Which should new sessions use? One that is missing gets installed (Enter skips):", choose)
+    _until_right("Which should new sessions use? Choosing one sets it up (Enter skips):", choose)
 
 
 def _model(home: Home) -> None:
