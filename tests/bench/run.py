@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
+from farhand.policy.redaction import Redactor
 from farhand_bus.journal import Journal
 from farhand_bus.store import envelope
 from farhand_schemas.inbound import Refused
@@ -186,6 +187,18 @@ async def commands():
             report(f"`farhand {words[0]}`, 500,000 events in the journal", f"{statistics.median(times) * 1000:.0f} ms")
 
 
+async def redaction():
+    texts = {
+        "Python's own source": "".join(path.read_text() for path in sorted(Path(asyncio.__file__).parent.glob("*.py"))),
+        "nothing but passwords": "password=Zq7hunter2x\n",
+        "key prefixes that never finish": "sk-ant- -----BEGIN https://a:",
+    }
+    for name, text in texts.items():
+        text, began = (text * (1_000_000 // len(text) + 1))[:1_000_000], time.perf_counter()
+        Redactor([]).redact(text)
+        report(f"Redacting 1 MB of {name}", f"{time.perf_counter() - began:.2f} s")
+
+
 async def crashes():
     async with installed() as (farhand, telegram):
         await farhand.up()
@@ -195,7 +208,7 @@ async def crashes():
 
 
 async def main(wanted):
-    parts = {part.__name__: part for part in (latency, start, recovery, idle, large, commands, crashes)}
+    parts = {part.__name__: part for part in (latency, start, recovery, idle, large, commands, redaction, crashes)}
     report("Machine", f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     for name in wanted.split(",") if wanted else parts:
         await parts[name]()

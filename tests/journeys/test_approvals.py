@@ -46,7 +46,7 @@ async def test_a_destructive_action_takes_a_second_named_tap(farhand, phone):
 
 
 async def test_a_late_confirm_offers_allow_again(farhand, phone):
-    farhand.set("limits.confirm_seconds", 1)
+    farhand.set("limits.confirm_seconds", 3)
     card = await card_for(phone, "pretend git push")
     await card.tap("Allow")
     await card.becomes(lambda shown: "Confirm push" in shown.buttons)

@@ -104,10 +104,12 @@ class Terminal:
     async def settle(self) -> None:
         """Wait until all that was said has its answer, or a card is open. A script cannot see when to go on."""
         journal = Journal(self.home)
-        while True:
-            quiet = self.client.settled and not journal.backlog().keys() & {"bridge", DESK}
-            if quiet and not bridge.desk_turns(self.home).working and not journal.backlog().get(DESK):
-                return
+
+        def quiet() -> bool:
+            return self.client.settled and not journal.backlog().keys() & {"bridge", DESK}
+
+        # Looked at twice: a turn is not yet there while its message is unread, and has ended before its answer is out.
+        while not (quiet() and not bridge.desk_turns(self.home).working and quiet()):
             await asyncio.sleep(0.05)
 
     async def typed(self) -> AsyncIterator[str]:
