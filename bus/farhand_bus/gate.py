@@ -38,6 +38,11 @@ def watch(home: Home) -> Callable[[], Gate]:
     return lambda: _following_links(stored())
 
 
+def require_network(home: Home, purpose: str) -> None:
+    if read(home).airgap:
+        raise FarhandError(f"Air-gap is on, so Farhand cannot {purpose}. Lift it with `farhand airgap off`.")
+
+
 def create(home: Home, gate: Gate | None = None) -> None:
     with locked(home.state / "gate.lock"):
         if read(home) is CLOSED:

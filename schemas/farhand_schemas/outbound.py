@@ -6,6 +6,9 @@ from msgspec import Struct
 
 from farhand_schemas.ids import Account, Chat
 
+PAIRING = "pair-"
+"""How the ids of replies about pairing begin. They alone may go to someone who is not paired."""
+
 
 class Block(Struct, frozen=True, omit_defaults=True):
     """A paragraph. Only the `markdown` style gives its characters any meaning."""

@@ -25,14 +25,9 @@ def setup_of(app: str) -> ModuleType:
     return import_module(f"farhand.connectors.{app}.setup")
 
 
-def require_network(home: Home, purpose: str) -> None:
-    if gate.read(home).airgap:
-        raise FarhandError(f"Air-gap is on, so Farhand cannot {purpose}. Lift it with `farhand airgap off`.")
-
-
 def set_token(home: Home, app: str, pasted: str) -> StoredToken:
     setup, current = setup_of(app), getattr(config.read(home), app)
-    require_network(home, "check a token")
+    gate.require_network(home, "check a token")
     token = setup.extract_token(pasted)
     stored = tokens.save(home, app, token, bot=setup.check_token(current, token))
     if not current.enabled:

@@ -4,12 +4,11 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from farhand.desk.apps import require_network
 from farhand.policy import desk as policy
 from farhand.runner import catalog
 from farhand.runner import install as installer
 from farhand.runner.catalog import HarnessInfo
-from farhand_bus import config
+from farhand_bus import config, gate
 from farhand_bus.home import Home
 
 
@@ -25,7 +24,7 @@ def everything(home: Home) -> list[HarnessInfo]:
 
 
 def install(home: Home, name: str, *, fetch_node: Callable[[], bool], say: Callable[[str], None]) -> HarnessInfo:
-    require_network(home, "download anything")
+    gate.require_network(home, "download anything")
     installer.install(home, name, fetch_node=fetch_node, say=say)
     policy.note(home, "harness", f"Installed {name}")
     return next(one for one in catalog.harnesses(home, config.read(home)) if one.name == name)

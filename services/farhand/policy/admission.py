@@ -7,14 +7,14 @@ from msgspec.structs import replace
 from farhand.policy import accounts, activity, pairing
 from farhand.policy.clearance import Clearance
 from farhand.policy.rates import Rates
-from farhand.policy.verdicts import PAIRING, Verdict, admit, is_control
+from farhand.policy.verdicts import Verdict, admit, is_control
 from farhand_bus import gate
 from farhand_bus.service import Service
 from farhand_bus.store import Transaction
 from farhand_schemas.events import Erase
 from farhand_schemas.ids import Account, Person
 from farhand_schemas.inbound import Admitted, AdmittedStop, Inbound, Message, Refused, Tap, UnstoredStop, is_stop
-from farhand_schemas.outbound import Block
+from farhand_schemas.outbound import PAIRING, Block
 
 LOCKED_DOWN = (
     "Lockdown is on: messages and Allow taps are not accepted. Stop and Deny still work. "

@@ -8,7 +8,7 @@ from typing import Literal
 from unicodedata import category
 
 from farhand.policy.redaction import Redactor, masked
-from farhand_schemas.apps import utf16_length
+from farhand_schemas.apps import utf16_length, utf16_prefix
 from farhand_schemas.outbound import RichText, Span
 from farhand_schemas.tokens import MARKER
 
@@ -54,7 +54,7 @@ def cut(rich: RichText, limit: int) -> RichText:
     text = rich.text
     if len(text) <= limit and utf16_length(text) <= limit:
         return rich
-    room = len(text[:limit].encode("utf-16-le")[: 2 * (limit - 1)].decode("utf-16-le", "ignore"))
+    room = len(utf16_prefix(text, limit - 1))
     kept = text[: _boundary(text, room)].rstrip()
     end = len(kept)
     spans = [Span(span.style, span.start, min(span.end, end), span.language) for span in rich.spans if span.start < end]

@@ -5,11 +5,9 @@ from enum import StrEnum
 from farhand.policy.accounts import Paired
 from farhand_schemas.gate import Gate
 from farhand_schemas.inbound import Message, Tap, is_stop
-from farhand_schemas.outbound import Route
+from farhand_schemas.outbound import PAIRING, Route
 
 MAX_AGE_SECONDS = 120
-PAIRING = "pair-"
-"""How the ids of replies about pairing begin. They alone may go to someone who is not paired."""
 
 
 class Verdict(StrEnum):

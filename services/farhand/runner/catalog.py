@@ -1,7 +1,5 @@
 """Which harnesses there are, and whether each can run. Light enough for the CLI to import."""
 
-import os
-
 from msgspec import Struct
 
 from farhand.runner.failures import Failed
@@ -11,7 +9,7 @@ from farhand.runner.profiles.codex import Codex
 from farhand.runner.profiles.gemini import Gemini
 from farhand.runner.profiles.packaged import Packaged
 from farhand.runner.profiles.profile import Profile
-from farhand_bus import gate
+from farhand_bus import config, gate
 from farhand_bus.home import Home
 from farhand_schemas.settings import Settings
 
@@ -78,6 +76,5 @@ def doctor(home: Home, settings: Settings) -> list[tuple[str, str]]:
 def is_trusted(settings: Settings, folder: str) -> bool:
     """`folder` is resolved. A folder inside a trusted project is not trusted: it may be someone else's clone."""
     return any(
-        project.trusted and os.path.realpath(os.path.expanduser(project.path)) == folder
-        for project in settings.project.values()
+        settings.project[name].trusted and path == folder for name, path in config.project_folders(settings).items()
     )

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from farhand.runner import catalog, node
 from farhand.runner.profiles.packaged import Packaged
-from farhand_bus import disk
+from farhand_bus import disk, gate
 from farhand_bus.errors import FarhandError
 from farhand_bus.home import Home
 from farhand_schemas.settings import Settings
@@ -23,7 +23,7 @@ def install(home: Home, name: str, *, fetch_node: Callable[[], bool], say: Calla
     home.prepare().harnesses.mkdir(mode=0o700, exist_ok=True)
     with disk.locked(home.harnesses / "install.lock"):
         if not (runtime := node.find(home)):
-            node.require_network(home)
+            gate.require_network(home, "download anything")
             if not fetch_node():
                 raise FarhandError(f"{profile.title} needs Node.js {node.MAJOR} or later. Install it and try again.")
             say(f"Downloading Node.js {node.VERSION}…")
@@ -31,7 +31,7 @@ def install(home: Home, name: str, *, fetch_node: Callable[[], bool], say: Calla
         node.remember(home, runtime)
         if profile.is_unpacked():
             return say(f"{profile.title} is already installed.")
-        node.require_network(home)
+        gate.require_network(home, "download anything")
         say(f"Installing {profile.title}…")
         _unpack(profile, runtime)
     say(f"{profile.title} is installed.")

@@ -46,11 +46,6 @@ def _major(node: str, stamp: object) -> int:
     return int(found[1]) if (found := re.match(r"v(\d+)\.", said)) else 0
 
 
-def require_network(home: Home) -> None:
-    if gate.read(home).airgap:
-        raise FarhandError("Air-gap is on, so nothing is downloaded. Run `farhand airgap off` first.")
-
-
 def build_name() -> str:
     machine = _MACHINES.get(platform.machine())
     if not machine or sys.platform not in ("linux", "darwin"):
@@ -73,7 +68,7 @@ def fetch(home: Home) -> Path:
                 sums = client.get(f"{release}/SHASUMS256.txt").raise_for_status().text
                 with client.stream("GET", f"{release}/{name}.tar.gz") as download:
                     for piece in download.raise_for_status().iter_bytes():
-                        require_network(home)
+                        gate.require_network(home, "download anything")
                         archive.write(piece)
         except httpx.HTTPError as error:
             reason = str(error).partition("\n")[0]

@@ -10,7 +10,7 @@ from msgspec import Struct
 from farhand_bus import files
 from farhand_bus.home import Home
 from farhand_bus.store import Origin, Transaction
-from farhand_schemas.outbound import Cleared, File, Receipt, Route
+from farhand_schemas.outbound import PAIRING, Cleared, File, Receipt, Route
 
 MIGRATIONS = (
     """
@@ -168,7 +168,7 @@ class Ledger:
     # Chats
 
     def wrote_to(self, route: Route) -> None:
-        if not route.id.startswith("pair-"):  # a pairing code goes to someone who is not paired
+        if not route.id.startswith(PAIRING):
             self._db.execute(
                 "INSERT INTO chats (chat, account) VALUES (?, ?)"
                 " ON CONFLICT (chat) DO UPDATE SET account = excluded.account WHERE account != excluded.account",

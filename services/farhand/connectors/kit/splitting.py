@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from farhand.connectors.kit.platform import Limits
-from farhand_schemas.apps import utf16_length
+from farhand_schemas.apps import utf16_length, utf16_prefix
 from farhand_schemas.outbound import RichText, Span
 
 _BREAKS = ("\n\n", "\n", ". ", "。", " ")
@@ -36,7 +36,7 @@ def split(body: RichText, limits: Limits) -> Iterator[RichText]:
 def _fitting(text: str, limits: Limits) -> int:
     """How many of its first characters fit in a message."""
     if utf16_length(text) > limits.text_units:
-        text = text.encode("utf-16-le")[: 2 * limits.text_units].decode("utf-16-le", "ignore")
+        text = utf16_prefix(text, limits.text_units)
     return max(1, len(text.encode()[: limits.text_bytes].decode(errors="ignore")))
 
 
