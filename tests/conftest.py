@@ -1,20 +1,33 @@
 import pytest
 
+from farhand_schemas.apps import CONNECTORS
 from tests.installation import Installation
-from tests.standins.telegram import Telegram
+from tests.standins import apps
+
+
+def pytest_generate_tests(metafunc):
+    if "app" in metafunc.fixturenames and metafunc.definition.get_closest_marker("every_app"):
+        metafunc.parametrize("app", CONNECTORS)
 
 
 @pytest.fixture
-async def telegram():
-    telegram = await Telegram.start()
-    yield telegram
-    await telegram.stop()
-    assert not telegram.violations
+def app(request):
+    """Each in turn under the mark `every_app`, or the one that the mark `app` names, or else Telegram."""
+    mark = request.node.get_closest_marker("app")
+    return mark.args[0] if mark else "telegram"
 
 
 @pytest.fixture
-def phone(telegram):
-    return telegram.phone(111)
+async def platform(app):
+    platform = await apps.start(app)
+    yield platform
+    await platform.stop()
+    assert not platform.violations
+
+
+@pytest.fixture
+def phone(platform):
+    return platform.phone(111)
 
 
 @pytest.fixture
@@ -27,8 +40,8 @@ async def fresh(tmp_path):
 
 
 @pytest.fixture
-async def farhand(telegram, fresh):
+async def farhand(platform, fresh):
     """A running Farhand with a bot, a project, the scripted agent, and `phone` paired."""
-    yield await fresh.connect(telegram).up()
+    yield await fresh.connect(platform).up()
     await fresh.down()
     assert "Traceback" not in fresh.logs()

@@ -39,6 +39,11 @@ def alive(pid):
     return False
 
 
+def save_tokens(home, platform):
+    for name, token in platform.tokens.items():
+        tokens.save(home, name, token, bot=platform.bot, bot_id=platform.bot_id)
+
+
 class Installation:
     def __init__(self, folder, home=None):
         self.folder = Path(folder).resolve()
@@ -54,19 +59,23 @@ class Installation:
             "FARHAND_HOME": str(self.home.root),
         }
 
-    def connect(self, telegram, paired=(111,)):
-        """What set-up leaves behind: enabled, a bot, the scripted agent, a project and a paired account."""
+    def connect(self, *platforms, paired=(111,)):
+        """What set-up leaves behind: enabled, the scripted agent, a project, and a bot and an account on each app."""
         self.home.prepare()
-        self.set("telegram.api_url", telegram.url)
         agent = [sys.executable, "-I", "-S", str(SCRIPTED_AGENT), str(self.log)]
         self.set("harness.scripted", {"command": agent, "plan_mode": "plan"})
         self.set("session.harness", "scripted")
         projects.add(self.home, str(self.project))
-        tokens.save(self.home, "telegram", telegram.token, bot=telegram.bot)
         policy.enable(self.home, accept_disclosure=True)
-        for user_id in paired:
-            policy.add(self.home, Account("telegram", str(user_id)))
+        for platform in platforms:
+            self.set(platform.name, platform.settings)
+            save_tokens(self.home, platform)
+            for number in paired:
+                self.pair(platform.phone(number))
         return self
+
+    def pair(self, phone):
+        policy.add(self.home, Account(phone.platform.name, phone.user_id))
 
     def set(self, key, value):
         settings.put(self.home, key.split("."), value)

@@ -16,9 +16,9 @@ def path(home: Home, ref: str) -> Path:
     return home.files / ref
 
 
-def put(home: Home, text: str) -> str:
+def put(home: Home, content: str | bytes) -> str:
     ref = new_id(12)
-    write_flushed(path(home, ref), text.encode())
+    write_flushed(path(home, ref), content.encode() if isinstance(content, str) else content)
     return ref
 
 

@@ -1,18 +1,41 @@
-"""What each chat app can carry."""
+"""What each chat app can carry. Outside its connector, this table is all that is known of an app."""
+
+import re
 
 from msgspec import Struct
 
 from farhand_schemas.ids import DESK
+
+_COMMAND = re.compile(r"(?<!\S)/(?=[a-z]+(?![\w/]))")
 
 
 class App(Struct, frozen=True):
     title: str
     text_limit: int
     """UTF-16 units in one message."""
+    tokens: tuple[str, ...] = ()
+    """The names of the tokens that its connector needs, the bot's own first."""
+    paste_limit: int = 0
+    """UTF-16 units at which the app cuts what a person pastes. 0: it does not."""
+    command_prefix: str = "/"
+
+    def may_have_cut(self, text: str) -> bool:
+        """An app cuts a long paste at a line or a word, so a first part can be well short of the limit."""
+        return 0 < self.paste_limit - 600 <= utf16_length(text) <= self.paste_limit
+
+    def spelled(self, words: str) -> str:
+        """Farhand's own words, with each `/command` as it is typed in this app."""
+        return words if self.command_prefix == "/" else _COMMAND.sub(self.command_prefix, words)
 
 
-APPS = {"telegram": App("Telegram", text_limit=4096)}
+APPS = {
+    "telegram": App("Telegram", text_limit=4096, tokens=("telegram",), paste_limit=4096),
+    "discord": App("Discord", text_limit=2000, tokens=("discord",)),
+    "slack": App("Slack", text_limit=3000, tokens=("slack", "slack-app"), paste_limit=4000, command_prefix="/farhand "),
+}
 CONNECTORS = tuple(APPS)
+TOKENS = {token: name for name, app in APPS.items() for token in app.tokens}
+"""The app of each token."""
 _DESK = App("the desk", text_limit=60_000)
 
 

@@ -30,7 +30,10 @@ class Account(Struct, frozen=True):
 
 
 class Chat(Struct, frozen=True):
-    """A conversation on one chat app. `app` is also the name of the connector that serves it."""
+    """A conversation on one chat app. `app` is also the name of the connector that serves it.
+
+    A direct chat has its user's id, whatever the platform calls its channel.
+    """
 
     app: str
     id: str

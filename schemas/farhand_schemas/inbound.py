@@ -13,6 +13,19 @@ PASTE_SECONDS = 2.0
 _COMMAND = re.compile(r"\s*/([A-Za-z][\w-]*)(?:@\w+)?(?:\s+(.*))?", re.DOTALL)
 
 
+class Attachment(Struct, frozen=True, omit_defaults=True):
+    """A file that is still with the platform. It is fetched only once its message has been admitted."""
+
+    name: str
+    """As its sender named it, so not fit to be a path."""
+    source: str
+    """All that its connector needs to fetch it, even days later. Never a token."""
+    size: int = 0
+    """Bytes, by the platform's word. 0: unknown."""
+    pasted: bool = False
+    """The app made it from a long paste, so it is the message's own text."""
+
+
 class Message(Struct, frozen=True, kw_only=True, tag=True):
     chat: Chat
     account: Account | None
@@ -22,8 +35,18 @@ class Message(Struct, frozen=True, kw_only=True, tag=True):
     text: str
     origin: Literal["typed", "forwarded", "quoted", "caption"] = "typed"
     """Only typed text can be a command or a decision."""
-    attachment: str = ""
-    """What came with the text, in a word or two ("photo"). It is not downloaded."""
+    files: list[Attachment] = []
+    unreadable: str = ""
+    """What else came with it that cannot be passed on, in a word or two ("sticker")."""
+    session: str = ""
+    """The session in whose thread it was written."""
+    reply_to: int = 0
+    """The position of the message that it replies to, unless that is the head of a session's thread."""
+    private: str = ""
+    """Set on a slash command: names the place, seen by its sender alone, where it can be answered.
+
+    Its `chat` is then the sender's direct chat, and `direct` says whether it was given there.
+    """
     seen_at: float
     """When the connector first saw it, by this computer's clock."""
     age: float = 0.0
@@ -31,7 +54,7 @@ class Message(Struct, frozen=True, kw_only=True, tag=True):
     position: int = 0
     """Its place in the chat. Whatever comes later, from either side, has a higher one."""
     more: bool = False
-    """The text is so near the platform's limit that the rest of a paste may follow."""
+    """More of it may follow: the text is near the length where the app cuts a paste, or the file is from an album."""
 
     @property
     def command(self) -> tuple[str, str] | None:
@@ -52,11 +75,25 @@ class Tap(Struct, frozen=True, kw_only=True, tag=True):
     direct: bool = True
     action: str
     """The button's `verb:argument`."""
+    session: str = ""
+    """The session in whose thread the button is."""
+    private: str = ""
+    """Set if the button is on a private picker: names the place, so that the reply can replace it."""
     seen_at: float
 
     @property
     def verb(self) -> str:
         return self.action.partition(":")[0]
+
+
+class Peek(Struct, frozen=True):
+    """A look that changes nothing and is never stored: suggestions for a command's argument, or the dashboard."""
+
+    id: str
+    account: Account
+    command: str = ""
+    """Empty: the dashboard."""
+    typed: str = ""
 
 
 def is_stop(said: Message | Tap) -> bool:
@@ -73,6 +110,41 @@ class Admitted(Struct, frozen=True):
     person: Person
     late: bool = False
     """Too old to act on unasked."""
+
+
+class AdmittedPeek(Struct, frozen=True):
+    peek: Peek
+    person: Person
+
+
+class Paired(Struct, frozen=True):
+    """The desk has let an account in. Its connector and the bridge each get one."""
+
+    account: Account
+    person: Person
+    at: float
+
+
+class Fetch(Struct, frozen=True):
+    """The files that a turn waits for."""
+
+    turn: str
+    account: Account
+    files: list[Attachment]
+    most_bytes: int
+    """For each file."""
+
+
+class ClearedFetch(Fetch, frozen=True):
+    pass
+
+
+class Fetched(Struct, frozen=True):
+    turn: str
+    refs: list[str] = []
+    """Each file's name in the home's folder of files."""
+    failed: str = ""
+    """If one could not be fetched: its name and why. There are then no `refs`."""
 
 
 class FromDesk(Struct, frozen=True):

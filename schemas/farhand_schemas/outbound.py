@@ -9,6 +9,9 @@ from farhand_schemas.ids import Account, Chat
 PAIRING = "pair-"
 """How the ids of replies about pairing begin. They alone may go to someone who is not paired."""
 
+Kind = Literal["plain", "card", "picker"]
+"""A `card` gets the accent colour. A `picker`'s buttons are one choice, and become a drop-down in private."""
+
 
 class Block(Struct, frozen=True, omit_defaults=True):
     """A paragraph. Only the `markdown` style gives its characters any meaning."""
@@ -39,6 +42,9 @@ class View(Struct, frozen=True, omit_defaults=True):
     blocks: list[Block]
     buttons: list[list[Button]] = []
     files: list[File] = []
+    kind: Kind = "plain"
+    thread_title: str = ""
+    """For the thread of its route's session, if that has yet to be opened."""
 
 
 class Span(Struct, frozen=True, omit_defaults=True):
@@ -67,6 +73,10 @@ class Route(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The gate's epoch when the view was made."""
     folders: list[str] = []
     """The project folders that it speaks of. If one is vaulted, the view is withheld."""
+    session: str = ""
+    """It goes in this session's thread, where the app keeps one."""
+    private: str = ""
+    """It goes in this private place, from a message or a tap. If that has lapsed, it goes to the chat."""
     slot: str = ""
     """Views with one slot are one message: the first posts it, and later ones edit it."""
     revision: int = 0
@@ -105,6 +115,8 @@ class Cleared(Struct, frozen=True):
     body: RichText
     buttons: list[list[Button]] = []
     files: list[File] = []
+    kind: Kind = "plain"
+    thread_title: str = ""
 
 
 class ClearedGlimpse(Cleared, frozen=True):
@@ -137,10 +149,45 @@ class Connected(Struct, frozen=True):
     """A connector has reached its platform, or the terminal chat has opened."""
 
 
+class Choice(Struct, frozen=True):
+    label: str
+    argument: str
+
+
+class Peeked(Struct, frozen=True):
+    """The answer to a peek: a dashboard's panels, or suggestions."""
+
+    route: Route
+    """Its id is the peek's."""
+    panels: list[View] = []
+    choices: list[Choice] = []
+
+
+class Panel(Struct, frozen=True):
+    body: RichText
+    buttons: list[list[Button]] = []
+
+
+class ClearedPeek(Struct, frozen=True):
+    """Empty if the peek was refused."""
+
+    id: str
+    epoch: int
+    panels: list[Panel] = []
+    choices: list[Choice] = []
+
+
+class MenuItem(Struct, frozen=True):
+    name: str
+    summary: str
+    usage: str = ""
+    argument: str = ""
+    """One lower-case word for what it takes, if anything. A peek suggests values, and none is ever required."""
+
+
 class Menu(Struct, frozen=True):
     app: str
-    commands: list[tuple[str, str]]
-    """Each command's name and summary."""
+    commands: list[MenuItem]
 
 
 class ClearedMenu(Menu, frozen=True):

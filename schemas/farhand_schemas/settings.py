@@ -44,11 +44,26 @@ class BuiltinSettings(Section, frozen=True):
     """0: ask the server."""
 
 
-class TelegramSettings(Section, frozen=True):
+class AppSettings(Section, frozen=True):
     enabled: bool = True
-    api_url: Url = "https://api.telegram.org"
+    api_url: Url = ""
     proxy: str = ""
     """Empty: the usual proxy variables."""
+
+
+class TelegramSettings(AppSettings, frozen=True):
+    api_url: Url = "https://api.telegram.org"
+
+
+class DiscordSettings(AppSettings, frozen=True):
+    api_url: Url = "https://discord.com/api/v10"
+    gateway_url: Annotated[str, Meta(pattern=r"^wss?://\S+$")] = "wss://gateway.discord.gg/"
+    thread_channel: Annotated[int, Meta(gt=0)] | Annotated[str, Meta(pattern=r"^[0-9]*$")] = ""
+    """The id of a text channel in which each session gets a private thread. Empty: replies stay in the direct chat."""
+
+
+class SlackSettings(AppSettings, frozen=True):
+    api_url: Url = "https://slack.com/api/"
 
 
 class ChatSettings(Section, frozen=True):
@@ -56,10 +71,13 @@ class ChatSettings(Section, frozen=True):
     """`/mode act` works from a chat app."""
     approve_everything: bool = False
     """Commands that use sudo can be allowed from a chat app."""
+    cards_everywhere: bool = True
+    """A card also goes, silently, to your other apps. Off: only to those that are on its session."""
 
 
 class LimitSettings(Section, frozen=True):
     messages_per_minute: Positive = 30
+    attachment_megabytes: Positive = 20
     confirm_seconds: Annotated[float, Meta(gt=0, le=60)] = 60
 
 
@@ -79,6 +97,8 @@ class Settings(Section, frozen=True):
     harness: dict[str, HarnessSettings] = {}
     builtin: BuiltinSettings = BuiltinSettings()
     telegram: TelegramSettings = TelegramSettings()
+    discord: DiscordSettings = DiscordSettings()
+    slack: SlackSettings = SlackSettings()
     chat: ChatSettings = ChatSettings()
     limits: LimitSettings = LimitSettings()
     journal: JournalSettings = JournalSettings()

@@ -41,3 +41,5 @@ class StoredToken(Struct, frozen=True, kw_only=True):
     fingerprint: Fingerprint
     bot: str
     """The bot's public user name."""
+    bot_id: str = ""
+    """Its public id, in the form that its connector chose."""

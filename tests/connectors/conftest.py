@@ -4,14 +4,13 @@ from tests.connectors.rig import Rig
 
 
 @pytest.fixture
-async def rig(tmp_path, telegram, phone):
-    """The connector is not started yet."""
-    rig = Rig(tmp_path, telegram)
+async def rig(tmp_path, platform):
+    """The connector is not started yet. It will hear that `phone` was paired an hour ago."""
+    rig = Rig(tmp_path, platform)
     await rig.open()
     yield rig
     await rig.close()
     print(rig.log)
     assert "Traceback" not in rig.log
-    assert telegram.token.partition(":")[2] not in rig.log + repr(rig.states) + repr(
-        [bytes(e.body) for e in rig.events]
-    )
+    said = rig.log + repr(rig.states) + repr([bytes(event.body) for event in rig.events])
+    assert not [name for name, token in platform.tokens.items() if token[-20:-1] in said]

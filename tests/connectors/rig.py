@@ -4,40 +4,40 @@ import asyncio
 import os
 import shutil
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from farhand.secrets import tokens
 from farhand_bus import control, files, gate
 from farhand_bus.client import Client
 from farhand_bus.home import Home
 from farhand_bus.store import envelope
 from farhand_schemas import topics
-from farhand_schemas.ids import Account, Chat, new_id
-from farhand_schemas.inbound import Inbound
+from farhand_schemas.ids import OWNER, Account, Chat, new_id
+from farhand_schemas.inbound import Inbound, Paired
 from farhand_schemas.outbound import Button, Cleared, ClearedGlimpse, File, Receipt, RichText, Route
-from tests.installation import NO_KEYRING, until
+from tests.installation import NO_KEYRING, save_tokens, until
 
 CARD = [[Button("Allow", "allow:1", "good"), Button("Deny", "deny:1", "danger")]]
 LAUNCHER = """
 import logging, signal, time
-import farhand.connectors.telegram.__main__ as main
+import farhand.connectors.{app}.__main__ as main
 logging.basicConfig(level=logging.DEBUG)
-from farhand.connectors.kit import intake
-from farhand.connectors.telegram import client, listening
+from farhand.connectors.kit import feed, fetching, intake, web
+from farhand.connectors.{app} import client, connection, listening, sending
 clock = time.time
 signal.signal(signal.SIGUSR1, lambda *_: setattr(time, "time", lambda: clock() + 8 * 3600))
 {tuning}
-main.Connector("telegram").run(main.build)
+main.Connector("{app}").run(main.build)
 """
 
 
 class Rig:
-    def __init__(self, folder, telegram):
-        self.telegram, self.home = telegram, Home(folder / "home").prepare()
+    def __init__(self, folder, platform):
+        self.platform, self.app, self.home = platform, platform.name, Home(folder / "home").prepare()
         self.env = NO_KEYRING | {"FARHAND_HOME": str(self.home.root), "PYTHONPATH": str(Path(__file__).parents[2])}
         self.events, self.states = [], []
         self.connector = self.broker = None
@@ -52,6 +52,7 @@ class Rig:
             self._clients[name] = client = Client(self.home, name, self._reader(name), self.events.append)
             client.connect()
         await self.start_broker()
+        await self.pair(self.platform.phone(), ago=3600)
 
     async def close(self):
         await self.kill()
@@ -63,11 +64,11 @@ class Rig:
     # As the desk and `up`
 
     def configure(self, **settings):
-        lines = [f'{key} = "{value}"' for key, value in ({"api_url": self.telegram.url} | settings).items()]
-        self.home.config.write_text("\n".join(["[telegram]", *lines]))
+        lines = [f'{key} = "{value}"' for key, value in (self.platform.settings | settings).items()]
+        self.home.config.write_text("\n".join([f"[{self.app}]", *lines]))
 
     def save_token(self):
-        tokens.save(self.home, "telegram", self.telegram.token, bot=self.telegram.bot)
+        save_tokens(self.home, self.platform)
 
     def switch(self, **changes):
         self.epoch = gate.change(self.home, lambda old: replace(old, **changes)).epoch
@@ -83,7 +84,7 @@ class Rig:
         with suppress(ConnectionError):
             while line := await reader.readline():
                 call = msgspec.json.decode(line, type=control.Call)
-                if (call.verb, call.service) == ("report", "telegram"):
+                if (call.verb, call.service) == ("report", self.app):
                     self.states.append(call.detail)
         writer.close()
 
@@ -98,7 +99,7 @@ class Rig:
     async def start(self, *tuning, shows="connected as @"):
         """Start the connector, logging at every level. `tuning` is statements that shorten its waits."""
         self.states.clear()
-        self.connector = await self._spawn("telegram", "-c", LAUNCHER.format(tuning="\n".join(tuning)))
+        self.connector = await self._spawn(self.app, "-c", LAUNCHER.format(app=self.app, tuning="\n".join(tuning)))
         if shows:
             await self.shows(shows)
 
@@ -118,7 +119,7 @@ class Rig:
 
     @property
     def log(self):
-        return (self.home.logs / "telegram").read_text()
+        return (self.home.logs / self.app).read_text()
 
     # As policy and the bridge
 
@@ -144,13 +145,23 @@ class Rig:
         return await until(lambda: next((receipt for receipt in self.all(Receipt) if receipt.id == id), None))
 
     async def publish(self, body, origin=None):
-        await self._clients["policy"].publish([envelope("policy", body, origin, to="telegram")])
+        await self._clients["policy"].publish([envelope("policy", body, origin, to=self.app)])
 
-    def _view(self, kind, body, buttons=(), attached=(), user=111, chat=None, epoch=None, **route):
-        epoch, chat = epoch or self.epoch, Chat("telegram", str(chat or user))
-        route = Route(**{"id": new_id()} | route, chat=chat, account=Account("telegram", str(user)), epoch=epoch)
+    def announce(self, body):
+        self._clients["policy"].announce(envelope("policy", body, to=self.app))
+
+    def account(self, phone):
+        return Account(self.app, phone.user_id)
+
+    async def pair(self, phone, ago=0):
+        await self.publish(Paired(self.account(phone), OWNER, time.time() - ago))
+
+    def _view(self, event, body, buttons=(), attached=(), to=None, epoch=None, kind="plain", title="", **route):
+        epoch, account = epoch or self.epoch, self.account(to or self.platform.phone())
+        route = Route(**{"id": new_id()} | route, chat=Chat(self.app, account.user_id), account=account, epoch=epoch)
         attached = [File(name, files.put(self.home, text)) for name, text in dict(attached).items()]
-        return kind(route, epoch, RichText(body) if isinstance(body, str) else body, list(buttons), attached)
+        body = RichText(body) if isinstance(body, str) else body
+        return event(route, epoch, body, list(buttons), attached, kind, title)
 
     async def send(self, body, origin=None, **options):
         """Clear a view, and return its id."""
@@ -162,4 +173,4 @@ class Rig:
         return await self.receipt(await self.send(body, **options))
 
     def glimpse(self, body, **options):
-        self._clients["policy"].announce(envelope("policy", self._view(ClearedGlimpse, body, **options), to="telegram"))
+        self.announce(self._view(ClearedGlimpse, body, **options))

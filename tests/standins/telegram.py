@@ -1,16 +1,4 @@
-"""The Telegram Bot API on loopback, with its limits, and the phones of the people who use it.
-
-    telegram = await Telegram.start()
-    phone = telegram.phone(user_id=111)
-    await phone.say("make the file")
-    card = await phone.wait_for("Needs you")
-    await card.tap("Allow")
-    await card.becomes("Allowed")
-    await telegram.stop()
-    assert not telegram.violations
-
-A violation is a request that a correct client would never make. `fail` injects faults.
-"""
+"""The Telegram Bot API."""
 
 import asyncio
 import itertools
@@ -18,17 +6,18 @@ import json
 import math
 import re
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from email.utils import formatdate
 
 from aiohttp import web
 
+from tests.standins import platform
+from tests.standins.platform import Request
+
 TOKEN = "7000000001:AAStandInTokenForTests_0123456789ab"
-BOT = "farhand_test_bot"
 JSON_FIELDS = {"entities", "reply_markup", "link_preview_options", "allowed_updates", "commands", "scope"}
-WRITES = {"sendMessage", "editMessageText", "sendDocument"}
+KINDS = {"sendMessage": "post", "editMessageText": "edit", "sendDocument": "upload", "getMe": "probe"}
 QUOTES = {"blockquote", "expandable_blockquote"}
+STYLES = {"strikethrough": "strike", "blockquote": "quote", "expandable_blockquote": "folded"}
 
 
 class Refusal(Exception):
@@ -41,70 +30,26 @@ class Violation(Refusal):
         super().__init__(400, f"Bad Request: {description}")
 
 
-@dataclass
-class Request:
-    method: str
-    params: dict
-    at: float = field(default_factory=time.perf_counter)
-    status: int | None = None
-    """None until it is answered."""
-
-
-@dataclass
-class Fault:
-    method: str
-    how: int | str
-    description: str
-    times: float
-    skip: int
-    when: Callable
-    parameters: dict
-    hits: int = 0
-
-
-class Message:
-    """A message from the bot, as the phone shows it."""
-
+class Message(platform.Message):
     def __init__(self, phone, params):
-        self.phone, self.id = phone, next(phone.telegram.message_ids)
-        self.received_at = time.perf_counter()
-        self.silent = params.get("disable_notification", False)
-        self.file_name, self.file_bytes = params.get("document", (None, None))
-        self.history = []
-        """Every text it has had, oldest first."""
-        self.deleted = False
+        silent, file = params.get("disable_notification", False), params.get("document", (None, None))
+        super().__init__(phone, next(phone.platform.message_ids), silent=silent, file=file)
         self.show(params)
 
     def show(self, params):
-        self.text, self.entities, self.keyboard = content(params)
-        self.history.append(self.text)
+        text, self.entities, self.keyboard = content(params)
+        data = text.encode("utf-16-le")
+        styles = [
+            (STYLES.get(e["type"], e["type"]), data[2 * e["offset"] :][: 2 * e["length"]].decode("utf-16-le"))
+            for e in self.entities
+        ]
+        self.display(text, styles, [(key["text"], key["callback_data"]) for row in self.keyboard for key in row])
 
-    @property
-    def buttons(self):
-        return [button["text"] for row in self.keyboard for button in row]
-
-    def styled(self, kind):
-        """The stretches of text under entities of this type."""
-        data = self.text.encode("utf-16-le")
-        found = [entity for entity in self.entities if entity["type"] == kind]
-        return [data[2 * each["offset"] : 2 * (each["offset"] + each["length"])].decode("utf-16-le") for each in found]
-
-    def action(self, label):
-        """The data of the button with this label, or else of the first whose label holds it."""
-        found = [button for row in self.keyboard for button in row if label in button["text"]]
-        assert found, f"no {label!r} button on {self!r}"
-        return min(found, key=lambda button: button["text"] != label)["callback_data"]
-
-    async def tap(self, label, user_id=None):
-        """Press a button. The id that comes back joins `telegram.answered` once the bot has acknowledged the press."""
-        return await self.press(self.action(label), user_id)
-
-    async def press(self, action, user_id=None):
-        """Send a button's data, as a phone does that still shows an older version of the message."""
-        telegram = self.phone.telegram
+    async def press(self, action, by=None):
+        telegram = self.phone.platform
         query = {
             "id": str(next(telegram.query_ids)),
-            "from": user(user_id or self.phone.user_id),
+            "from": (by or self.phone).user,
             "chat_instance": "1",
             "message": self.wire(),
             "data": action,
@@ -112,184 +57,110 @@ class Message:
         telegram.push(callback_query=query)
         return query["id"]
 
-    async def becomes(self, wanted, timeout=15):
-        await self.phone.telegram.until(lambda: self.matches(wanted), timeout, lambda: f"{wanted!r} in {self!r}")
-        return self
-
-    def matches(self, wanted):
-        return wanted(self) if callable(wanted) else wanted in self.text or wanted == self.file_name
-
     def wire(self):
-        telegram = self.phone.telegram
+        telegram = self.phone.platform
         said = {"text": self.text} if self.file_name is None else {}
         return {"message_id": self.id, "date": int(telegram.now()), "chat": self.phone.chat, "from": telegram.me} | said
 
-    def __repr__(self):
-        return f"<{self.file_name or self.text[:400]!r}{' ' + str(self.buttons) if self.buttons else ''}>"
 
+class Phone(platform.Phone):
+    def __init__(self, telegram, number):
+        super().__init__(telegram, number)
+        self.user = {"id": number, "is_bot": False, "first_name": f"User {number}"}
+        self.chat = {"id": number, "type": "private"}
 
-class Phone:
-    """One person in one chat: their direct chat with the bot, unless `chat_id` is a group's, which is negative."""
-
-    def __init__(self, telegram, user_id, chat_id):
-        self.telegram, self.user_id = telegram, user_id
-        self.chat = {"id": chat_id, "type": "private" if chat_id > 0 else "supergroup"}
-        self.messages = []
-        self.blocked = False
-        self._returned = set()
-
-    async def say(self, text, age=0, forwarded=False, **fields):
-        """Send a message and return its update id. `fields` are the Bot API's; `text` may be None beside them."""
-        sent = int(self.telegram.now() - age)
-        message = {"message_id": next(self.telegram.message_ids), "date": sent, "chat": self.chat}
-        message["from"] = user(self.user_id)
+    async def say(self, text, *, age=0, forwarded=False, reply_to=None, **fields):
+        """`fields` are the Bot API's; `text` may be None beside them."""
+        sent = int(self.platform.now() - age)
+        message = {"message_id": next(self.platform.message_ids), "date": sent, "chat": self.chat, "from": self.user}
         if text is not None:
             assert len(text) <= 4096, "a phone splits a longer text"
             message["text"] = text
         if forwarded:
             message["forward_origin"] = {"type": "hidden_user", "date": sent - 60, "sender_user_name": "Someone"}
-        return self.telegram.push(message=message | fields)
+        if reply_to:
+            message["reply_to_message"] = reply_to.wire()
+        return self.platform.push(message=message | fields)
 
-    async def wait_for(self, wanted="", timeout=15):
-        """The first message not yet returned that holds this text, has this file name or passes this predicate."""
+    async def command(self, words):
+        return await self.say(f"/{words}")
 
-        def first():
-            return next((m for m in self.messages if m.id not in self._returned and m.matches(wanted)), None)
+    async def attach(self, files, text=""):
+        fields = ({"caption": text} if text else {}) | ({"media_group_id": "7"} if len(files) > 1 else {})
+        for name, data in files.items():
+            self.platform.files[id := f"file{len(self.platform.files)}"] = data
+            await self.say(None, document={"file_id": id, "file_name": name, "file_size": len(data)}, **fields)
+            fields.pop("caption", None)
 
-        message = await self.telegram.until(first, timeout, lambda: f"{wanted!r} among {self.messages}")
-        self._returned.add(message.id)
-        return message
-
-    @property
-    def texts(self):
-        return [message.text for message in self.messages]
+    async def say_in_group(self, text):
+        return await self.say(text, chat={"id": -5, "type": "supergroup"})
 
 
-class Telegram:
-    def __init__(self, token, validate, burst, per_second):
-        self.token, self.bot = token, BOT
-        self.burst, self.per_second = burst, per_second
-        self.requests, self.violations, self.answered, self.commands = [], [], [], []
+class Telegram(platform.StandIn):
+    name, bot, recalls = "telegram", "farhand_test_bot", False
+
+    def __init__(self, validate=True, burst=20, per_second=1.0):
+        super().__init__()
+        if validate:
+            import aiogram.methods  # noqa: F401  (now, since it takes seconds)
+        self.token, self.burst, self.per_second = TOKEN, burst, per_second
         self.updates = []
         """Those not yet acknowledged."""
         self.next_update_id = 100
-        self.allowed_updates = []
-        self.webhook = ""
-        self.clock_offset = 0
-        """Seconds by which the platform's clock is ahead of this computer's."""
+        self.allowed_updates, self.webhook, self.files, self.menu = [], "", {}, []
         self.message_ids, self.query_ids = itertools.count(1), itertools.count(9000)
-        self.port = 0
-        self._validate = validate
-        self._phones, self._faults, self._allowance, self._banned = {}, [], {}, {}
-        self._changed = asyncio.Event()
-        self._poll = self._runner = None
-
-    @classmethod
-    async def start(cls, *, token=TOKEN, validate=True, burst=20, per_second=1.0):
-        """`validate=False` skips aiogram's models, which take seconds to import and time on each request."""
-        if validate:
-            import aiogram.methods  # noqa: F401
-        telegram = cls(token, validate, burst, per_second)
-        await telegram.listen()
-        return telegram
-
-    async def listen(self):
-        """Accept connections; after `stop`, on the same port and with the same state."""
-        server = web.Server(self._serve, handler_cancellation=True, access_log=None)
-        self._runner = web.ServerRunner(server, shutdown_timeout=0.01)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", self.port).start()
-        self.port = self._runner.addresses[0][1]
-
-    async def listen_securely(self, tls):
-        """Also accept TLS, until `stop`. Returns the port."""
-        await web.TCPSite(self._runner, "127.0.0.1", 0, ssl_context=tls).start()
-        return self._runner.addresses[-1][1]
-
-    async def stop(self):
-        """Drop every connection and refuse new ones."""
-        if runner := self._runner:
-            self._runner = None
-            await runner.cleanup()
+        self._validate, self._allowance, self._banned, self._poll = validate, {}, {}, None
 
     @property
-    def url(self):
-        return f"http://127.0.0.1:{self.port}"
+    def tokens(self):
+        return {"telegram": self.token}
+
+    @property
+    def bot_id(self):
+        return self.token.split(":")[0]
+
+    @property
+    def settings(self):
+        return {"api_url": self.url}
 
     @property
     def me(self):
-        return {"id": int(self.token.split(":")[0]), "is_bot": True, "first_name": "Farhand", "username": self.bot}
+        return {"id": int(self.bot_id), "is_bot": True, "first_name": "Farhand", "username": self.bot}
 
     @property
-    def polling(self):
-        """Whether a long poll is open now."""
-        return self._poll is not None
+    def listeners(self):
+        return int(self._poll is not None)
 
-    def now(self):
-        return time.time() + self.clock_offset
+    def revoke(self, *, new_bot=False):
+        self.token = f"{int(self.bot_id) + new_bot}:{self.token.partition(':')[2][:-1]}{chr(ord(self.token[-1]) + 1)}"
 
-    def phone(self, user_id=111, chat_id=None):
-        chat_id = chat_id or user_id
-        return self._phones.setdefault(chat_id, Phone(self, user_id, chat_id))
+    def _new_phone(self, number):
+        return Phone(self, number)
 
     def push(self, **update):
         """Queue a raw update, unless the bot's remembered filter leaves its kind out."""
         id, self.next_update_id = self.next_update_id, self.next_update_id + 1
         if not self.allowed_updates or update.keys() & set(self.allowed_updates):
             self.updates.append({"update_id": id, **update})
-            self._notify()
+            self.notify()
         return id
 
-    def calls(self, method):
-        return [request for request in self.requests if request.method == method]
-
-    def fail(self, method, how, description="", *, times=1, skip=0, when=lambda params: True, **parameters):
-        """Spoil requests to `method` that pass `when`, after the first `skip` of them. `times` may be `math.inf`.
-
-        `how` is an HTTP status (give 429 a `retry_after`), or
-        "page": a gateway's HTML error, which repeats the address;
-        "hang": do nothing and never answer;  "cut": do nothing and close the connection;
-        "mute": do it but never answer;       "lose": do it and close the connection.
-        """
-        self._faults.append(Fault(method, how, description, times, skip, when, parameters))
-        return self._faults[-1]
-
-    def heal(self):
-        self._faults.clear()
-
-    async def until(self, condition, timeout=15, describe=lambda: "a condition"):
-        """Wait until `condition()` is true, and return it. It is tried after every request and update."""
-        try:
-            async with asyncio.timeout(timeout):
-                while not (found := condition()):
-                    await self._changed.wait()
-        except TimeoutError:
-            raise AssertionError(f"waited {timeout} s for {describe()}; violations: {self.violations}") from None
-        return found
-
-    def _notify(self):
-        self._changed.set()
-        self._changed = asyncio.Event()
-
     async def _serve(self, http):
-        token, _, method = http.path.removeprefix("/bot").partition("/")
-        request = Request(method, await read_params(http.clone(client_max_size=51 << 20)))
+        token, _, method = http.path.removeprefix("/file").removeprefix("/bot").partition("/")
+        params = await read_params(http.clone(client_max_size=51 << 20))
+        kind = "download" if http.path.startswith("/file/") else KINDS.get(method, "")
+        request = Request(method, params, kind, self._phones.get(params.get("chat_id")), content(params)[0])
         self.requests.append(request)
-        self._notify()
+        self.notify()
         try:
             if token != self.token:
                 raise Refusal(401, "Unauthorized") if re.fullmatch(r"\d+:\S+", token) else Refusal(404, "Not Found")
-            how = self._spoil(request)
-            if how == "page":
-                request.status = 502
-                return web.Response(status=502, text=f"<h1>Cannot reach {http.path}</h1>", content_type="text/html")
-            result = None if how in ("hang", "cut") else await self._perform(request)
-            if how:
-                self._notify()
-                if how in ("cut", "lose"):
-                    http.transport.abort()
-                await asyncio.Future()
-            request.status, body = 200, {"ok": True, "result": result}
+            if fault := self._fault_for(request):
+                return await self._spoil(fault, http, request)
+            if kind == "download":
+                request.status = 200
+                return web.Response(body=self.files[method.removeprefix("documents/")])
+            request.status, body = 200, {"ok": True, "result": await self._perform(request)}
         except Refusal as refusal:
             if isinstance(refusal, Violation):
                 self.violations.append(f"{method}: {refusal.description}")
@@ -297,23 +168,17 @@ class Telegram:
             body = {"ok": False, "error_code": refusal.status, "description": refusal.description}
             body |= {"parameters": refusal.parameters} if refusal.parameters else {}
         finally:
-            self._notify()
+            self.notify()
         return web.json_response(body, status=request.status, headers={"Date": formatdate(self.now(), usegmt=True)})
 
-    def _spoil(self, request):
-        for fault in self._faults:
-            if fault.method != request.method or fault.hits >= fault.times or not fault.when(request.params):
-                continue
-            if fault.skip:
-                fault.skip -= 1
-                continue
-            fault.hits += 1
-            if isinstance(fault.how, str):
-                return fault.how
-            if fault.how == 429:
-                raise self._ban(request.params.get("chat_id"), fault.parameters["retry_after"])
-            raise Refusal(fault.how, fault.description or "Something went wrong", **fault.parameters)
-        return None
+    async def _spoil(self, fault, http, request):
+        if fault.how == "refuse":
+            raise Refusal(400, f"Bad Request: {fault.description or 'the content is invalid'}")
+        if isinstance(fault.how, str):
+            return await self._misbehave(fault.how, http, request, lambda: self._perform(request))
+        if fault.how == 429:
+            raise self._ban(request.params.get("chat_id"), fault.parameters["retry_after"])
+        raise Refusal(fault.how, fault.description or "Something went wrong", **fault.parameters)
 
     async def _perform(self, request):
         method, params = request.method, request.params
@@ -322,7 +187,7 @@ class Telegram:
             raise Refusal(404, "Not Found")
         if self._validate:
             check_against_models(method, params)
-        if method in WRITES:
+        if request.kind in ("post", "edit", "upload"):
             self._admit_write(params)
         return await getattr(self, f"_api_{method}")(params)
 
@@ -362,9 +227,10 @@ class Telegram:
             raise Refusal(409, "Conflict: can't use getUpdates method while webhook is active; use deleteWebhook")
         self.allowed_updates = params.get("allowed_updates", self.allowed_updates)
         offset = params.get("offset", 0)
-        self.updates = self.updates[offset:] if offset < 0 else [u for u in self.updates if u["update_id"] >= offset]
+        self.acknowledged |= {update["update_id"] for update in self.updates if update["update_id"] < offset}
+        self.updates = [update for update in self.updates if update["update_id"] >= offset]
         self._poll = mine = object()
-        self._notify()
+        self.notify()
         try:
             async with asyncio.timeout(min(params.get("timeout", 0), 50)):
                 while not self.updates and self._poll is mine:
@@ -408,10 +274,16 @@ class Telegram:
         message.show(params)
         return message.wire()
 
+    async def _api_getFile(self, params):
+        id = params["file_id"]
+        if id not in self.files or len(self.files[id]) > 20 << 20:
+            raise Refusal(400, f"Bad Request: {'file is too big' if id in self.files else 'invalid file_id'}")
+        return {"file_id": id, "file_unique_id": id, "file_size": len(self.files[id]), "file_path": f"documents/{id}"}
+
     async def _api_answerCallbackQuery(self, params):
-        if params["callback_query_id"] in self.answered:
+        if params["callback_query_id"] in self.acknowledged:
             raise Refusal(400, "Bad Request: query is too old and response timeout expired or query ID is invalid")
-        self.answered.append(params["callback_query_id"])
+        self.acknowledged.add(params["callback_query_id"])
         return True
 
     async def _api_setMyCommands(self, params):
@@ -420,12 +292,8 @@ class Telegram:
             re.fullmatch("[a-z0-9_]{1,32}", c) and 0 < len(d) <= 256 for c, d in commands
         ):
             raise Violation("BOT_COMMAND_INVALID")
-        self.commands = commands
+        self.menu, self.commands = commands, [name for name, _ in commands]
         return True
-
-
-def user(user_id):
-    return {"id": user_id, "is_bot": False, "first_name": f"User {user_id}"}
 
 
 def content(params):

@@ -15,7 +15,7 @@ from farhand_bus.store import Transaction
 from farhand_schemas.events import Event
 from farhand_schemas.ids import DESK
 from farhand_schemas.inbound import Admitted, AdmittedStop, FromDesk, Tap
-from farhand_schemas.outbound import Connected, Menu, Receipt
+from farhand_schemas.outbound import Connected, Menu, MenuItem, Receipt
 from farhand_schemas.runs import Asked, Ended, Failure, HaltTurn, Held, Progress, Unapplied
 from farhand_schemas.topics import decode
 
@@ -33,7 +33,9 @@ def from_desk(ledger: Ledger, event: FromDesk) -> None:
 def connected(ledger: Ledger, _: Connected) -> None:
     if ledger.tx.source == DESK:
         return needs.show_again(ledger, DESK_SPEAKER)
-    ledger.tx.emit(Menu(ledger.tx.source, [(c.name, c.summary) for c in COMMANDS.values() if c.in_menu]))
+    ledger.tx.emit(
+        Menu(ledger.tx.source, [MenuItem(c.name, c.summary, c.usage) for c in COMMANDS.values() if c.in_menu])
+    )
 
 
 def parked(ledger: Ledger, event: Event) -> None:

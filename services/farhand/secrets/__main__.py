@@ -1,4 +1,4 @@
-"""The child process of `tokens.load_apart`. The token goes only into the pipe that its parent holds."""
+"""The child process of `tokens.load_apart`. Tokens go only into the pipe that its parent holds."""
 
 import sys
 from pathlib import Path
@@ -8,10 +8,10 @@ from farhand_bus.errors import FarhandError
 from farhand_bus.home import Home
 
 if __name__ == "__main__":
-    descriptor, root, name = sys.argv[1:]
+    descriptor, root, *names = sys.argv[1:]
     with open(int(descriptor), "wb") as pipe:
         try:
-            pipe.write(tokens.load(Home(Path(root)), name).encode())
+            pipe.write("\n".join(tokens.load(Home(Path(root)), name) for name in names).encode())
         except FarhandError as error:
             pipe.write(str(error).encode())
             sys.exit(tokens.REFUSED)

@@ -16,7 +16,7 @@ REFUSED = 3
 """How the child of `load_apart` exits when it has written an error in place of the token."""
 
 
-def save(home: Home, name: str, token: str, *, bot: str) -> StoredToken:
+def save(home: Home, name: str, token: str, *, bot: str, bot_id: str = "") -> StoredToken:
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM  # most callers only ask whether a token exists
 
     with locked(home.state / "tokens.lock"):  # two first saves must not each make a key
@@ -29,6 +29,7 @@ def save(home: Home, name: str, token: str, *, bot: str) -> StoredToken:
             ciphertext=AESGCM(key).encrypt(nonce, token.encode(), name.encode()),
             fingerprint=Fingerprint.of(token),
             bot=bot,
+            bot_id=bot_id,
         )
         write_flushed(home.token(name), msgspec.json.encode(record))
     return record
@@ -48,12 +49,12 @@ def load(home: Home, name: str) -> str:
         raise FarhandError(f"The saved {name} token does not match its key. Run `farhand token set {name}`.") from None
 
 
-def load_apart(home: Home, name: str) -> str:
+def load_apart(home: Home, *names: str) -> list[str]:
     """`load` in a child, so that a long-lived process does not carry 10 MB of cryptography and keyring for one call."""
     reading, writing = os.pipe()  # not standard output, where a keyring backend may print
     with open(reading, "rb") as pipe:
         try:
-            command = [sys.executable, "-P", "-m", "farhand.secrets", str(writing), str(home.root), name]
+            command = [sys.executable, "-P", "-m", "farhand.secrets", str(writing), str(home.root), *names]
             child = subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=[writing])
         finally:
             os.close(writing)
@@ -61,8 +62,8 @@ def load_apart(home: Home, name: str) -> str:
     if child.wait() == REFUSED:
         raise FarhandError(answer)
     if child.returncode:
-        raise ChildProcessError(f"reading the {name} token ended with code {child.returncode}")
-    return answer
+        raise ChildProcessError(f"reading the {names[0]} token ended with code {child.returncode}")
+    return answer.split("\n")
 
 
 def stored(home: Home, name: str) -> StoredToken | None:

@@ -27,7 +27,7 @@ def route(ledger: Ledger, speaker: Speaker, said: Message | Tap, *, is_late: boo
             session = sessions.current(ledger, speaker)
             prompt = _prompt(paste.message)
             turns.cancel(ledger, turns.new(ledger, speaker, session.id, files.pack(ledger.home, prompt), said.seen_at))
-        elif apart <= PASTE_SECONDS + 1 and not said.attachment:  # platforms date a message to the second
+        elif apart <= PASTE_SECONDS + 1 and not said.unreadable:  # platforms date a message to the second
             text = "" if paste.too_long else paste.message.text + paste.seam + said.text
             origin = "forwarded" if said.origin == "forwarded" else paste.message.origin
             joined = replace(said, text=text, origin=origin)
@@ -63,7 +63,7 @@ def paste_ended(ledger: Ledger, chat_id: str) -> None:
 
 def _whole(ledger: Ledger, speaker: Speaker, paste: Paste) -> None:
     message = paste.message
-    is_prompt = not (paste.too_long or message.attachment or message.command) and bool(message.text.strip())
+    is_prompt = not (paste.too_long or message.unreadable or message.command) and bool(message.text.strip())
     if paste.late:
         late.hold(ledger, speaker, files.pack(ledger.home, _prompt(message)) if is_prompt else None)
     elif paste.too_long:
@@ -73,7 +73,7 @@ def _whole(ledger: Ledger, speaker: Speaker, paste: Paste) -> None:
         found = commands.named(verb)
         _run(ledger, speaker, message, found.run if found else lambda *_: _unknown(verb), rest)
     elif not is_prompt:
-        ledger.show(speaker, f"Farhand reads only text, so this {message.attachment or 'message'} was not passed on.")
+        ledger.show(speaker, f"Farhand reads only text, so this {message.unreadable or 'message'} was not passed on.")
     elif not (message.origin == "typed" and needs.typed(ledger, speaker, message)):
         prompt = files.pack(ledger.home, _prompt(message))
         turns.submit(ledger, speaker, sessions.current(ledger, speaker), prompt, message.seen_at)

@@ -10,37 +10,53 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any, NoReturn
 
+from farhand.connectors.kit.directory import Directory
+from farhand.connectors.kit.fetching import Fetcher
 from farhand.connectors.kit.intake import Intake
-from farhand.connectors.kit.ledger import MIGRATIONS
 from farhand.connectors.kit.outbox import Outbox
 from farhand.connectors.kit.platform import BadToken, Listener, Platform
+from farhand.connectors.kit.schema import MIGRATIONS
 from farhand.secrets import tokens
 from farhand_bus.errors import FarhandError
 from farhand_bus.service import Service
+from farhand_bus.store import Transaction
+from farhand_schemas.apps import APPS
 from farhand_schemas.events import Activity
 from farhand_schemas.gate import CLOSED
 from farhand_schemas.ids import derived_id, new_id
-from farhand_schemas.outbound import Connected
+from farhand_schemas.inbound import Paired
+from farhand_schemas.outbound import ClearedPeek, Connected
 
 LAST_LINE = "Farhand is paused: air-gap is on."
 LAST_LINE_SECONDS = 0.6
+UNSTORED = "receiving, but nothing can be stored: the disk is full or the broker is down"
 log = logging.getLogger("connector")
+Build = Callable[["Connector", list[str]], tuple[Platform, Listener]]
 
 
 class Connector:
     def __init__(self, name: str) -> None:
         self.service = Service(name, MIGRATIONS)
-        self.fingerprint = self.bot = ""
-        self._outbox = Outbox(self.service, self.spawn)
-        self.intake = Intake(self.service, self._outbox)
+        self.fingerprint = self.bot = self.bot_id = ""
+        self.directory = Directory(self.service.store.db)
+        self.on_news: Callable[[str], None] = lambda chat: None
+        """Called when a chat's dashboard may be out of date. No chat is named when the gate has moved."""
+        self.on_paired: Callable[[str], None] = lambda chat: None
+        self.on_peek: Callable[[ClearedPeek], None] = lambda answer: None
+        self._outbox = Outbox(self.service, self.directory, self.spawn, lambda chat: self.on_news(chat))
+        self._fetcher = Fetcher(self.service, self.spawn)
+        self.intake = Intake(self.service, self._outbox, self._show_state)
+        self.service.on(Paired, self._paired)
+        self.service.on_transient(ClearedPeek, lambda answer: self.on_peek(answer))
         self.service.before_exit = self._outbox.finish
         self._tasks: set[asyncio.Task[None]] = set()
         self._was_open = self._leaving = self._failing = self._has_connected = False
-        self._state = ""
+        self._state = self._shown = ""
+        self._epoch, self._token_ids = 0, ""
         self._noticed: set[str] = set()
 
-    def run(self, build: Callable[["Connector", str], tuple[Platform, Listener]]) -> NoReturn:
-        """`build` gets the token, and makes no request."""
+    def run(self, build: Build) -> NoReturn:
+        """`build` gets the app's tokens, and makes no request."""
 
         async def start() -> None:
             self._was_open = self.may_connect()
@@ -49,16 +65,28 @@ class Connector:
         self.service.on_refresh(self._refresh)
         self.service.run(start)
 
-    async def _serve(self, build: Callable[["Connector", str], tuple[Platform, Listener]]) -> None:
+    async def _serve(self, build: Build) -> None:
         home, name = self.service.home, self.service.name
         self.report("connecting")
         if record := tokens.stored(home, name):
-            self.fingerprint, self.bot = record.fingerprint.digest, record.bot
-        platform, listener = build(self, await asyncio.to_thread(tokens.load_apart, home, name))
+            self.fingerprint, self.bot, self.bot_id = record.fingerprint.digest, record.bot, record.bot_id
+        loaded = await asyncio.to_thread(tokens.load_apart, home, *APPS[name].tokens)
+        self._token_ids = derived_id(*loaded)
+        platform, listener = build(self, loaded)
         self.spawn(self._outbox.open(platform))
+        await asyncio.sleep(0)  # so that the notes of an earlier bot are gone
+        self._fetcher.open(platform)
         await listener.listen()
 
+    def _paired(self, tx: Transaction, paired: Paired) -> None:
+        self.directory.pair(paired)
+        tx.after(lambda: self.on_paired(paired.account.user_id))
+
     # For a listener
+
+    async def keep(self, name: str, value: str) -> None:
+        """Store a note, which `directory.note` reads. On a full disk this waits."""
+        await self.service.commit(lambda _: self.directory.set_note(name, value))
 
     def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[None]:
         """Run work that uses the network. It is cancelled when the gate closes."""
@@ -92,10 +120,14 @@ class Connector:
     def report(self, state: str) -> bool:
         """Whether the state has changed."""
         changed, self._state = state != self._state, state
-        if changed:
+        self._show_state()
+        return changed
+
+    def _show_state(self) -> None:
+        if (state := UNSTORED if self.intake.stalled else self._state) != self._shown:
+            self._shown = state
             log.info("%s", state)
             self.service.report(state)
-        return changed
 
     def explain(self, problem: str) -> None:
         """Show a problem that only the owner can fix, and tell the desk once."""
@@ -109,6 +141,9 @@ class Connector:
     def _refresh(self) -> None:
         if self.may_connect():
             self._outbox.wake()
+            if self._epoch != (epoch := self.service.gate().epoch):
+                self._epoch = epoch
+                self.on_news("")
 
     async def _guard(self, work: Coroutine[Any, Any, Any]) -> None:
         try:
@@ -122,7 +157,7 @@ class Connector:
 
     async def _notice(self, problem: str) -> None:
         # The journal drops a repeated id, so restarts do not repeat the notice within a day.
-        id = derived_id(self.service.name, self.fingerprint, problem, time.time() // 86400)
+        id = derived_id(self.service.name, self._token_ids or self.fingerprint, problem, time.time() // 86400)
         await self.service.publish(Activity("connector", problem, notice=True), id=id)
 
     async def _leave(self, revoked: frozenset[str] | None) -> None:

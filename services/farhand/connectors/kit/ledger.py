@@ -1,4 +1,4 @@
-"""What a connector stores: the views that wait, the message in each slot, and the chats it has written to."""
+"""The views that wait in a connector, and the message in each slot."""
 
 import sqlite3
 import time
@@ -10,27 +10,8 @@ from msgspec import Struct
 from farhand_bus import files
 from farhand_bus.home import Home
 from farhand_bus.store import Origin, Transaction
-from farhand_schemas.outbound import PAIRING, Cleared, File, Receipt, Route
+from farhand_schemas.outbound import Cleared, File, Receipt, Route
 
-MIGRATIONS = (
-    """
-    CREATE TABLE views (
-        n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, chat TEXT NOT NULL,
-        route BLOB NOT NULL, files BLOB NOT NULL, trace TEXT NOT NULL, cause TEXT NOT NULL, epoch INTEGER,
-        piece INTEGER NOT NULL DEFAULT 0, sending INTEGER NOT NULL, doubts INTEGER NOT NULL DEFAULT 0,
-        plain INTEGER NOT NULL DEFAULT 0, trouble TEXT NOT NULL DEFAULT '', cleared BLOB NOT NULL
-    );
-    CREATE INDEX views_by_chat ON views (chat);
-    CREATE TABLE slots (
-        chat TEXT, slot TEXT, revision INTEGER NOT NULL DEFAULT 0, message TEXT NOT NULL DEFAULT '',
-        parts INTEGER NOT NULL DEFAULT 0, buttons INTEGER NOT NULL DEFAULT 0, used REAL NOT NULL,
-        PRIMARY KEY (chat, slot)
-    ) WITHOUT ROWID;
-    CREATE TABLE chats (
-        chat TEXT PRIMARY KEY, account TEXT NOT NULL DEFAULT '', banned_until REAL NOT NULL DEFAULT 0
-    ) WITHOUT ROWID;
-    """,
-)
 SLOT_SECONDS = 30 * 86400
 SLOTS_WITH_BUTTONS = 5000
 
@@ -53,6 +34,8 @@ class Waiting(Struct, frozen=True):
     """The piece was refused with its styles."""
     trouble: str
     """Why an earlier piece did not arrive."""
+    tried_at: float
+    """When the piece was first tried."""
 
 
 class Slot(Struct, frozen=True):
@@ -60,6 +43,7 @@ class Slot(Struct, frozen=True):
     message: str = ""
     """The last part's id. Empty: not posted."""
     parts: int = 0
+    thread: str = ""
 
 
 class Ledger:
@@ -69,12 +53,10 @@ class Ledger:
         self._home, self._db = home, db
         self._route, self._files = msgspec.json.Decoder(Route), msgspec.json.Decoder(list[File])
 
-    def recover(self, tx: Transaction, identity: str) -> None:
+    def recover(self, *, new_bot: bool) -> None:
         self._db.execute("UPDATE views SET doubts = doubts + 1, sending = 0 WHERE sending")
-        if tx.get("identity") != identity:
-            tx.set("identity", identity)
+        if new_bot:
             self._db.execute("DELETE FROM slots")
-            self._db.execute("DELETE FROM chats")
 
     def prune(self) -> None:
         """A slot that still shows buttons is kept much longer, since a card never ages out."""
@@ -89,11 +71,11 @@ class Ledger:
     def add(self, cleared: Cleared, origin: Origin, *, sending: bool) -> None:
         route, encode = cleared.route, msgspec.json.encode
         self._db.execute(
-            "INSERT OR IGNORE INTO views (id, chat, route, files, trace, cause, epoch, sending, cleared)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR IGNORE INTO views (id, chat, route, files, trace, cause, epoch, sending, cleared, tried_at)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 *(route.id, route.chat.id, encode(route), encode(cleared.files)),
-                *(origin.trace, origin.cause, cleared.epoch, sending, encode(cleared)),
+                *(origin.trace, origin.cause, cleared.epoch, sending, encode(cleared), time.time()),
             ),
         )
 
@@ -108,7 +90,7 @@ class Ledger:
 
     def _select(self, column: Literal["chat", "id"], value: str) -> list[Waiting]:
         rows = self._db.execute(
-            "SELECT n, route, files, trace, cause, epoch, piece, sending, doubts, plain, trouble"
+            "SELECT n, route, files, trace, cause, epoch, piece, sending, doubts, plain, trouble, tried_at"
             f" FROM views WHERE {column} = ? ORDER BY n",
             (value,),
         )
@@ -124,6 +106,10 @@ class Ledger:
     def update(self, view: Waiting, **columns: Any) -> None:
         names = ", ".join(f"{name} = ?" for name in columns)
         self._db.execute(f"UPDATE views SET {names} WHERE n = ?", (*columns.values(), view.n))
+
+    def stand_down(self, chat: str) -> None:
+        """Nothing is on its way to this chat."""
+        self._db.execute("UPDATE views SET sending = 0 WHERE chat = ? AND sending", (chat,))
 
     def remove(self, tx: Transaction, view: Waiting) -> None:
         self._db.execute("DELETE FROM views WHERE n = ?", (view.n,))
@@ -155,38 +141,13 @@ class Ledger:
 
     def slot(self, route: Route) -> Slot:
         row = self._db.execute(
-            "SELECT revision, message, parts FROM slots WHERE chat = ? AND slot = ?", (route.chat.id, route.slot)
+            "SELECT revision, message, parts, thread FROM slots WHERE chat = ? AND slot = ?",
+            (route.chat.id, route.slot),
         ).fetchone()
         return Slot(*row) if row else Slot()
 
-    def fill_slot(self, route: Route, message: str, *, parts: int, buttons: bool) -> None:
+    def fill_slot(self, route: Route, message: str, *, parts: int, buttons: bool, thread: str = "") -> None:
         self._db.execute(
-            "REPLACE INTO slots VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (route.chat.id, route.slot, route.revision, message, parts, buttons, time.time()),
+            "REPLACE INTO slots VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            (route.chat.id, route.slot, route.revision, message, parts, buttons, time.time(), thread),
         )
-
-    # Chats
-
-    def wrote_to(self, route: Route) -> None:
-        if not route.id.startswith(PAIRING):
-            self._db.execute(
-                "INSERT INTO chats (chat, account) VALUES (?, ?)"
-                " ON CONFLICT (chat) DO UPDATE SET account = excluded.account WHERE account != excluded.account",
-                (route.chat.id, route.account.key),
-            )
-
-    def correspondents(self) -> dict[str, str]:
-        """The key of the account in each chat that has been written to."""
-        return dict(self._db.execute("SELECT chat, account FROM chats WHERE account != ''"))
-
-    def banned_until(self, chat: str) -> float:
-        row = self._db.execute("SELECT banned_until FROM chats WHERE chat = ?", (chat,)).fetchone()
-        return float(row[0]) if row else 0.0
-
-    def ban(self, chat: str, until: float) -> None:
-        self._db.execute(
-            "INSERT INTO chats (chat, banned_until) VALUES (?, ?)"
-            " ON CONFLICT (chat) DO UPDATE SET banned_until = excluded.banned_until",
-            (chat, until),
-        )
-        self._db.execute("UPDATE views SET sending = 0 WHERE chat = ?", (chat,))

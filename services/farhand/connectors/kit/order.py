@@ -9,9 +9,11 @@ from farhand_schemas.outbound import Route
 _RANK = {"control": 0, "normal": 1, "status": 2}
 
 
-def arrange(views: list[Waiting], slot_of: Callable[[Route], Slot]) -> tuple[Waiting | None, list[tuple[Waiting, str]]]:
-    """The next view, and the needless ones with the reason for each."""
-    ready = [view for view in views if not view.route.slot]
+def arrange(
+    views: list[Waiting], slot_of: Callable[[Route], Slot], edit_wait: Callable[[str], float]
+) -> tuple[Waiting | None, list[tuple[Waiting, str]]]:
+    """The next view, and the needless ones with the reason for each. An edit that has to wait holds up no post."""
+    ready = [(False, view) for view in views if not view.route.slot]
     needless: list[tuple[Waiting, str]] = []
     by_slot: defaultdict[str, list[Waiting]] = defaultdict(list)
     for view in sorted(views, key=lambda view: view.route.revision):
@@ -21,15 +23,16 @@ def arrange(views: list[Waiting], slot_of: Callable[[Route], Slot]) -> tuple[Wai
         slot = slot_of(queue[0].route)
         for index, view in enumerate(queue):
             if not (reason := _why_needless(view, queue[index + 1 :], slot)):
-                ready.append(view)
+                ready.append((bool(slot.message and not view.piece and edit_wait(view.route.priority)), view))
                 break
             needless.append((view, reason))
-    return min(ready, key=lambda view: (not view.sending, _RANK[view.route.priority], view.n), default=None), needless
+    ranked = {(held, not view.sending, _RANK[view.route.priority], view.n): view for held, view in ready}
+    return ranked[min(ranked)] if ranked else None, needless
 
 
 def _why_needless(view: Waiting, later: list[Waiting], slot: Slot) -> str:
-    if view.piece:
-        return ""  # what has begun is finished, or the reader would be left with half of it
+    if view.piece or (view.doubts and not slot.message):
+        return ""  # what has begun is finished, or the reader would be left with half of it, or with a stale card
     if view.route.revision < slot.revision:
         return "superseded"
     if not slot.message and any(each.route.edit_only for each in (view, *later)):

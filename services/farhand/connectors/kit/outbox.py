@@ -2,17 +2,19 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Callable, Coroutine, Iterable
 from contextlib import suppress
 from typing import Any
 
+from farhand.connectors.kit.delivery import Courier
+from farhand.connectors.kit.directory import Directory
 from farhand.connectors.kit.lane import Lane
 from farhand.connectors.kit.ledger import Ledger
-from farhand.connectors.kit.pacing import Backoff
-from farhand.connectors.kit.platform import Fault, Part, Platform, SlowDown, Unconfirmed, Unreached
+from farhand.connectors.kit.pacing import Backoff, Budget, Pace
+from farhand.connectors.kit.platform import Fault, Part, Platform, Send, SlowDown, Unconfirmed, Unreached
 from farhand_bus.service import Service
 from farhand_bus.store import Transaction
+from farhand_schemas.ids import new_id
 from farhand_schemas.outbound import Cleared, ClearedGlimpse, ClearedMenu, Rechecked, RichText
 
 SETTLE_SECONDS = 0.5
@@ -25,10 +27,11 @@ Spawn = Callable[[Coroutine[Any, Any, Any]], asyncio.Task[Any]]
 class Outbox:
     """Until `open`, it only stores."""
 
-    def __init__(self, service: Service, spawn: Spawn) -> None:
-        self._service, self._spawn = service, spawn
+    def __init__(self, service: Service, directory: Directory, spawn: Spawn, on_news: Callable[[str], None]) -> None:
+        self._service, self._directory, self._spawn, self._on_news = service, directory, spawn, on_news
         self._ledger = Ledger(service.home, service.store.db)
         self._platform: Platform | None = None
+        self._budget: Budget | None = None
         self._sending = False
         self._lanes: dict[str, Lane] = {}
         self._turns = asyncio.Semaphore(AT_ONCE)
@@ -41,7 +44,8 @@ class Outbox:
 
     async def open(self, platform: Platform) -> None:
         self._platform = platform
-        await self._service.commit(lambda tx: self._ledger.recover(tx, platform.identity))
+        await self._service.commit(lambda tx: self._recover(tx, platform.identity))
+        self._budget = Budget(platform.limits, self._directory.bans())
         self._sending = True
         self._opened.set()
         for chat in self._ledger.busy_chats():
@@ -50,6 +54,13 @@ class Outbox:
             await asyncio.sleep(60)  # not at the start, where it would delay the first answer
             await self._service.commit(lambda tx: self._ledger.prune())
             await asyncio.sleep(86400)
+
+    def _recover(self, tx: Transaction, identity: str) -> None:
+        new_bot = tx.get("identity") != identity
+        self._ledger.recover(new_bot=new_bot)
+        if new_bot:
+            tx.set("identity", identity)
+            self._directory.forget_bot()
 
     def resume(self) -> None:
         """The platform can be reached again, so no lane need sit out its back-off."""
@@ -78,21 +89,17 @@ class Outbox:
         """Send a fixed line to each paired person's direct chat, once, writing nothing to the disk."""
         self._sending = False
         if platform := self._platform:
-            chats = [
-                chat
-                for chat, account in self._ledger.correspondents().items()
-                if platform.is_direct(chat) and account not in revoked and not self._is_banned(chat)
-            ]
-            posts = [platform.post(chat, Part(RichText(text)), silent=False) for chat in chats]
+            budget = self._budget or Budget(platform.limits, self._directory.bans())
+            chats = [chat for chat in self._directory.paired(revoked) if not budget.banned_for(chat)]
+            posts = [platform.post(Send(chat=chat, key=new_id(10)), Part(RichText(text))) for chat in chats]
             await asyncio.gather(*posts, return_exceptions=True)
 
-    def _is_banned(self, chat: str) -> bool:
-        lane = self._lanes.get(chat)  # it knows of a wait that a full disk could not store
-        return (lane.pace.banned_until if lane else self._ledger.banned_until(chat)) > time.time()
-
     def _lane(self, chat: str) -> Lane | None:
-        if self._sending and self._platform and chat not in self._lanes:
-            self._lanes[chat] = Lane(self._service, self._ledger, self._platform, chat, self._turns)
+        if self._sending and self._platform and self._budget and chat not in self._lanes:
+            courier = Courier(
+                self._service, self._ledger, self._directory, self._platform, chat, Pace(self._budget, chat)
+            )
+            self._lanes[chat] = Lane(courier, self._turns)
             self._spawn(self._lanes[chat].run())
         return self._lanes.get(chat)
 
@@ -109,6 +116,7 @@ class Outbox:
             and len(busy) < AT_ONCE
         )
         self._ledger.add(cleared, tx.origin, sending=goes_at_once)
+        tx.after(lambda: self._on_news(route.chat.id))
         if lane:
             lane.outdate_glimpse(route)
             lane.wake()  # it runs only after this transaction has ended

@@ -2,10 +2,12 @@
 
 import time
 
-from farhand.connectors.kit.platform import Limits
+from farhand.connectors.kit.platform import Limits, SlowDown
 
-_ALLOWANCE_NEEDED = {"control": 0, "normal": 1, "status": 3}
+_NEEDED = {"control": 0, "normal": 1, "status": 3, "glimpse": 3}
 """Status leaves room for a card or an answer to go at once."""
+_EDITS_NEEDED = _NEEDED | {"glimpse": 8}
+"""A turn's last status is worth more than its passing ones."""
 
 
 class Backoff:
@@ -20,23 +22,66 @@ class Backoff:
         self._next = self._first
 
 
-class Pace:
-    def __init__(self, limits: Limits, banned_until: float) -> None:
-        self.banned_until = banned_until
-        """The end of a wait that the platform asked for, by the wall clock, which runs through sleep and restarts."""
-        self._limits = limits
-        self._allowance, self._counted_at = float(limits.burst), time.monotonic()
-        self._backoff, self._retry_at = Backoff(0.2, 30), 0.0
+class Allowance:
+    def __init__(self, burst: float, per_second: float) -> None:
+        self._burst, self._per_second = burst, per_second
+        self._left, self._counted_at = burst, time.monotonic()
 
-    def wait(self, priority: str) -> float:
-        """Seconds until a request of this priority may go."""
-        lacking = _ALLOWANCE_NEEDED[priority] - self._refill()
-        return max(
-            0, lacking / self._limits.per_second, self.banned_until - time.time(), self._retry_at - time.monotonic()
-        )
+    def wait(self, needed: float = 1) -> float:
+        return max(0, (needed - self._refill()) / self._per_second)
 
     def spend(self) -> None:
-        self._allowance = max(0, self._refill() - 1)
+        self._left = max(0, self._refill() - 1)
+
+    def _refill(self) -> float:
+        now = time.monotonic()
+        self._left = min(self._burst, self._left + (now - self._counted_at) * self._per_second)
+        self._counted_at = now
+        return self._left
+
+
+class Budget:
+    """What all of a bot's chats share."""
+
+    def __init__(self, limits: Limits, bans: dict[str, float]) -> None:
+        self.limits = limits
+        self.bans = bans
+        """The end of each wait that the platform asked for, by chat or scope. The wall clock runs through sleep."""
+        # A burst and a minute's refill together are the minute's limit.
+        most = limits.edits_per_minute
+        self.edits = Allowance(most * 0.3, most * 0.7 / 60) if most else None
+
+    def banned_for(self, *scopes: str) -> float:
+        return max(0, max(self.bans.get(scope, 0) for scope in ("all", *scopes)) - time.time())
+
+    def edit_wait(self, priority: str) -> float:
+        return max(self.banned_for("edits"), self.edits.wait(_EDITS_NEEDED[priority]) if self.edits else 0)
+
+
+class Pace:
+    def __init__(self, budget: Budget, chat: str) -> None:
+        self.budget, self._chat = budget, chat
+        self._allowance = Allowance(budget.limits.burst, budget.limits.per_second)
+        self._backoff, self._retry_at = Backoff(0.2, 30), 0.0
+
+    def wait(self, priority: str, *, editing: bool = False) -> float:
+        """Seconds until a request of this priority may go."""
+        return max(
+            self._allowance.wait(_NEEDED[priority]),
+            self.budget.banned_for(self._chat),
+            self.budget.edit_wait(priority) if editing else 0,
+            self._retry_at - time.monotonic(),
+        )
+
+    def spend(self, *, editing: bool) -> None:
+        self._allowance.spend()
+        if editing and self.budget.edits:
+            self.budget.edits.spend()
+
+    def ban(self, fault: SlowDown) -> tuple[str, float]:
+        scope = self._chat if fault.scope == "chat" else fault.scope
+        until = self.budget.bans[scope] = max(self.budget.bans.get(scope, 0), time.time() + fault.seconds)
+        return scope, until
 
     def failed(self) -> None:
         self._retry_at = time.monotonic() + self._backoff.take()
@@ -44,9 +89,3 @@ class Pace:
     def reached(self) -> None:
         self._backoff.reset()
         self._retry_at = 0
-
-    def _refill(self) -> float:
-        now = time.monotonic()
-        self._allowance = min(self._limits.burst, self._allowance + (now - self._counted_at) * self._limits.per_second)
-        self._counted_at = now
-        return self._allowance

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from farhand.connectors.kit.platform import Limits, Part
+from farhand.connectors.kit.platform import Part, Platform
 from farhand.connectors.kit.splitting import split
 from farhand_schemas.outbound import Cleared, File, RichText
 
@@ -11,18 +11,24 @@ _PREFIX = f"{REPEAT_LABEL}\n"
 
 
 class Pieces:
-    def __init__(self, cleared: Cleared, limits: Limits) -> None:
-        room = replace(limits, text_units=limits.text_units - len(_PREFIX), text_bytes=limits.text_bytes - len(_PREFIX))
-        bodies = [body for body in split(cleared.body, room) if body.text.strip()]  # no app takes a blank message
+    def __init__(self, cleared: Cleared, platform: Platform) -> None:
+        limits, kind = platform.limits, cleared.kind
+        units = limits.card_units if kind == "card" else limits.text_units
+        room = replace(limits, text_units=units - len(_PREFIX), text_bytes=limits.text_bytes - len(_PREFIX))
+        cuts = split(cleared.body, room, lambda body: platform.fits(as_repeat(Part(body, kind=kind))))
+        bodies = [body for body in cuts if body.text.strip()]  # no app takes a blank message
         if cleared.buttons and not bodies:
             bodies = [RichText("…")]
-        parts = [Part(body) for body in bodies[:-1]] + [Part(body, cleared.buttons) for body in bodies[-1:]]
+        parts = [Part(body, (), kind) for body in bodies[:-1]] + [
+            Part(body, cleared.buttons, kind) for body in bodies[-1:]
+        ]
         files_first = cleared.route.files_first
         self.all: list[Part | File] = [*cleared.files, *parts] if files_first else [*parts, *cleared.files]
         first = len(cleared.files) if files_first else 0
         self.text = range(first, first + len(parts))
         """Where the parts of the text are in `all`."""
         self.has_buttons = bool(cleared.buttons)
+        self.thread_title = cleared.thread_title
 
     def replacing(self, posted_parts: int) -> int:
         """The piece that edits the last part of an earlier version. Any parts after it are posted."""

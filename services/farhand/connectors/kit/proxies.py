@@ -1,15 +1,15 @@
 """Which proxy a connector's traffic goes through."""
 
-from collections.abc import Collection
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from farhand_bus.errors import FarhandError
 
+SCHEMES = ("http", "https", "socks5", "socks5h")
 _THIS_COMPUTER = ("localhost", "127.0.0.1", "::1")
 
 
-def proxy_for(url: str, setting: str, *, app: str, schemes: Collection[str]) -> str | None:
+def proxy_for(url: str, setting: str, *, app: str) -> str | None:
     """The setting, or else the usual variables. One that cannot be used is an error, never a direct connection."""
     proxy, source = setting.strip(), f"the {app}.proxy setting"
     if not proxy:
@@ -28,6 +28,6 @@ def proxy_for(url: str, setting: str, *, app: str, schemes: Collection[str]) -> 
         well_formed = False
     if not well_formed:
         raise FarhandError(f"The proxy in {source} is not an address. Write it like http://host:8080.")
-    if address.scheme not in schemes:
-        raise FarhandError(f"The proxy in {source} uses {address.scheme}. Use one of: {', '.join(schemes)}.")
+    if address.scheme not in SCHEMES:
+        raise FarhandError(f"The proxy in {source} uses {address.scheme}. Use one of: {', '.join(SCHEMES)}.")
     return proxy

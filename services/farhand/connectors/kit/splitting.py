@@ -1,6 +1,6 @@
 """Cutting a long text into messages that rejoin to exactly the same characters, in the same styles."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import takewhile
 
 from farhand.connectors.kit.platform import Limits
@@ -11,7 +11,8 @@ _BREAKS = ("\n\n", "\n", ". ", "。", " ")
 """Places to cut after, best first."""
 
 
-def split(body: RichText, limits: Limits) -> Iterator[RichText]:
+def split(body: RichText, limits: Limits, fits: Callable[[RichText], bool] = lambda _: True) -> Iterator[RichText]:
+    """`fits` knows what an app's markup adds."""
     text, start, taken = body.text, 0, 0
     spans = sorted((span for span in body.spans if span.start < span.end), key=lambda span: (span.start, -span.end))
     carried: list[Span] = []
@@ -20,15 +21,16 @@ def split(body: RichText, limits: Limits) -> Iterator[RichText]:
         near = carried + spans[taken : taken + limits.spans + 1]
         if len(near) > limits.spans and near[limits.spans].start > start:
             end = min(end, near[limits.spans].start)
-        if end < len(text):
-            end = _cut(text, start, end, near)
-        inside = list(takewhile(lambda span: span.start < end, near))  # noqa: B023 - used at once
-        yield RichText(
-            text[start:end],
-            [Span(s.style, max(s.start, start) - start, min(s.end, end) - start, s.language) for s in inside][
-                : limits.spans
-            ],
-        )
+        while True:
+            if end < len(text):
+                end = _cut(text, start, end, near)
+            inside = list(takewhile(lambda span: span.start < end, near))  # noqa: B023 - used at once
+            own = [Span(s.style, max(s.start, start) - start, min(s.end, end) - start, s.language) for s in inside]
+            part = RichText(text[start:end], own[: limits.spans])
+            if end - start == 1 or fits(part):
+                break
+            end = start + max(1, (end - start) * 7 // 8)
+        yield part
         taken += len(inside) - len(carried)
         carried, start = [span for span in inside if span.end > end], end
 

@@ -8,12 +8,12 @@ for unused in ("httpx._main", "cryptography"):
 
 from farhand.connectors.kit.connector import Connector  # noqa: E402
 from farhand.connectors.telegram.client import Client  # noqa: E402
-from farhand.connectors.telegram.listening import Poller  # noqa: E402
+from farhand.connectors.telegram.connection import Poller  # noqa: E402
 from farhand.connectors.telegram.sending import Sender  # noqa: E402
 
 
-def build(connector: Connector, token: str) -> tuple[Sender, Poller]:
-    client = Client(connector.service.settings().telegram, token)
+def build(connector: Connector, tokens: list[str]) -> tuple[Sender, Poller]:
+    client = Client(connector.service.settings().telegram, tokens[0])
     return Sender(client), Poller(connector, client)
 
 

@@ -27,7 +27,6 @@ ANSWER_SECONDS = 20.0
 IDLE_SECONDS = 50.0
 SLOWEST_UPLOAD = 20_000
 """Bytes a second."""
-PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
 BAD_TOKEN = "Telegram rejected the token. Get the current one from @BotFather, then run `farhand token set telegram`."
 _GONE = ("message to edit not found", "message can't be edited", "message_id_invalid")
 
@@ -127,6 +126,26 @@ class Pool(BaseRequest):
             raise error.NetworkError(f"HTTP {response.status_code} from something that is not the Bot API") from None
         return response.status_code, body
 
+    async def download(self, url: str, most_bytes: int) -> bytes:
+        """Not through the SDK, which would read a file of any size, and parse an error page as an answer."""
+        transport, data = self._take(), bytearray()
+        timeouts = httpx.Timeout(ANSWER_SECONDS, connect=CONNECT_SECONDS).as_dict()
+        try:
+            response = await transport.handle_async_request(httpx.Request("GET", url, extensions={"timeout": timeouts}))
+            if response.status_code != 200:
+                raise platform.failed_download(response.status_code)
+            async for chunk in response.aiter_bytes():
+                data += chunk
+                if len(data) > most_bytes:
+                    raise platform.too_large(most_bytes)
+            return bytes(data)
+        except platform.Fault:
+            raise
+        except Exception as failure:
+            raise platform.Unreached(f"the download broke off ({type(failure).__name__})") from None
+        finally:
+            self._discard(transport)
+
     def _take(self) -> httpx.AsyncHTTPTransport:
         while self._idle:
             transport, since = self._idle.pop()
@@ -150,12 +169,12 @@ class Client:
         for name in ("telegram", "httpcore"):  # below this level they repeat addresses and messages
             logging.getLogger(name).setLevel(logging.CRITICAL + 1)
         warnings.filterwarnings("ignore", category=PTBUserWarning)
-        proxy = proxy_for(settings.api_url, settings.proxy, app="telegram", schemes=PROXY_SCHEMES)
+        proxy = proxy_for(settings.api_url, settings.proxy, app="telegram")
         tls = _tls(settings.api_url)
         self.polls, self._sends = Pool(tls, proxy), Pool(tls, proxy)
-        self.bot = Bot(
-            token, f"{settings.api_url.rstrip('/')}/bot", request=self._sends, get_updates_request=self.polls
-        )
+        base = settings.api_url.rstrip("/")
+        self.bot = Bot(token, f"{base}/bot", f"{base}/file/bot", request=self._sends, get_updates_request=self.polls)
+        self.download = self._sends.download
         self._secret = token.partition(":")[2] or token
 
     async def close(self) -> None:

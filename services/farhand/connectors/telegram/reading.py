@@ -5,20 +5,15 @@ Only the fields that matter are read, so a new kind of content cannot make an up
 
 from typing import Any, Literal
 
-from farhand.connectors.telegram.sending import LIMITS
-from farhand_schemas.apps import utf16_length
+from farhand_schemas.apps import APPS
 from farhand_schemas.ids import Account, Chat
-from farhand_schemas.inbound import Message, Tap
+from farhand_schemas.inbound import Attachment, Message, Tap
 
 APP = "telegram"
 KINDS = ["message", "callback_query"]
-NEAR_LIMIT = LIMITS.text_units - 600
-"""An app splits a long paste at a line or a word, so a first part can be well short of the limit."""
 _QUOTING = ("blockquote", "expandable_blockquote", "code", "pre")
-_ATTACHMENTS = {
+_UNREADABLE = {
     "animation": "animation",  # it comes with a `document` too
-    "photo": "photo",
-    "document": "file",
     "voice": "voice message",
     "audio": "audio file",
     "video": "video",
@@ -56,8 +51,9 @@ def read(update: Json, *, seen_at: float, platform_time: float) -> Message | Tap
     if query:
         return Tap(chat=chat, account=account, direct=direct, action=query.get("data", ""), seen_at=seen_at)
     text = message.get("text") or message.get("caption") or ""
-    attachment = next((word for field, word in _ATTACHMENTS.items() if field in message), "")
-    if not text and not attachment:
+    unreadable = next((word for field, word in _UNREADABLE.items() if field in message), "")
+    files = [] if unreadable else _files(message)
+    if not (text or files or unreadable):
         return None
     return Message(
         chat=chat,
@@ -66,12 +62,21 @@ def read(update: Json, *, seen_at: float, platform_time: float) -> Message | Tap
         direct=direct,
         text=text,
         origin=_origin(message),
-        attachment=attachment,
+        files=files,
+        unreadable=unreadable,
+        reply_to=message.get("reply_to_message", {}).get("message_id", 0),
         seen_at=seen_at,
         age=max(0.0, platform_time - message["date"]),
         position=message["message_id"],
-        more="text" in message and utf16_length(text) >= NEAR_LIMIT,
+        more="media_group_id" in message or ("text" in message and APPS[APP].may_have_cut(text)),
     )
+
+
+def _files(message: Json) -> list[Attachment]:
+    if file := message.get("document"):
+        return [Attachment(file.get("file_name", "file"), file["file_id"], file.get("file_size", 0))]
+    sizes = message.get("photo", [])  # the largest is last
+    return [Attachment("photo.jpg", size["file_id"], size.get("file_size", 0)) for size in sizes[-1:]]
 
 
 def _name(sender: Json) -> str:
