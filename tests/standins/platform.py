@@ -115,7 +115,7 @@ class Phone:
         self._returned = set()
 
     async def say(self, text, *, age=0, forwarded=False, reply_to=None):
-        """Send a message, `age` seconds ago by the platform's clock. With no bot connected, it waits as it really would.
+        """Send a message, `age` seconds ago by the platform's clock. With no bot connected, it fares as it would.
 
         Returns an id that joins `platform.acknowledged` once the platform knows that the message has arrived.
         """
