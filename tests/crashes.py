@@ -31,9 +31,9 @@ class Tally:
     unlabelled_repeats: list
 
 
-async def crash_storm(farhand, telegram, kills, random):
+async def crash_storm(farhand, platform, kills, random):
     """Each message comes from its own account, so that every reply can be told from the others."""
-    phones = [telegram.phone(1000 + number) for number in range(kills * IN_FLIGHT)]
+    phones = [platform.phone(1000 + number) for number in range(kills * IN_FLIGHT)]
     for phone in phones:
         policy.add(farhand.home, policy.account("telegram", str(phone.user_id)))
     for kill in range(kills):

@@ -3,8 +3,8 @@
 from tests.agents.programs import Program, made
 
 
-async def test_a_message_becomes_a_card_and_a_tap_an_answer(fresh, telegram, phone, model, name):
-    farhand = fresh.connect(telegram)
+async def test_a_message_becomes_a_card_and_a_tap_an_answer(fresh, platform, phone, model, name):
+    farhand = fresh.connect(platform)
     program = Program(name, farhand.home, farhand.folder / "user", farhand.project, model)
     farhand.env |= program.env
     farhand.set(f"harness.{name}", {"pass_env": list(program.env)})

@@ -3,8 +3,8 @@ import sqlite3
 from tests.installation import until
 
 
-async def test_an_event_whose_handler_keeps_raising_is_parked_and_can_be_tried_again(fresh, telegram, phone):
-    farhand = await fresh.connect(telegram).up()
+async def test_an_event_whose_handler_keeps_raising_is_parked_and_can_be_tried_again(fresh, platform, phone):
+    farhand = await fresh.connect(platform).up()
     with sqlite3.connect(farhand.home.database("bridge"), timeout=10) as db:
         db.execute("CREATE TRIGGER fault BEFORE INSERT ON turns BEGIN SELECT raise(ABORT, 'a fault'); END")
     await phone.say("hello")

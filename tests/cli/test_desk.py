@@ -26,16 +26,16 @@ async def test_first_use_with_every_step_skipped_ends_in_the_demo(fresh):
     assert "5/5" in printed and "Farhand demo" in printed and "Needs you" in printed
 
 
-async def test_first_use_from_the_disclosure_to_an_answer_on_the_phone(fresh, telegram, phone):
+async def test_first_use_from_the_disclosure_to_an_answer_on_the_phone(fresh, platform, phone):
     fresh.home.prepare()
-    fresh.set("telegram.api_url", telegram.url)
+    fresh.set("telegram.api_url", platform.url)
     fresh.set("harness.mine.command", [sys.executable, "-I", "-S", str(SCRIPTED_AGENT)])
     run = await fresh.spawn("run")
     try:
-        answers = ["y", "not a token", telegram.token, "mine", "no such folder", f"'{fresh.project}'"]
+        answers = ["y", "not a token", platform.token, "mine", "no such folder", f"'{fresh.project}'"]
         run.stdin.write("".join(f"{answer}\n" for answer in answers).encode())
         printed = await read_until(run, "Waiting for your phone")
-        assert "is not a folder" in printed and telegram.token not in printed
+        assert "is not a folder" in printed and platform.token not in printed
         await phone.say("/start " + printed.split("?start=")[1].split()[0])
         code = (await read_until(run, "[y/N]")).split("the code ")[1][:8]
         await phone.wait_for(code)
@@ -50,13 +50,13 @@ async def test_first_use_from_the_disclosure_to_an_answer_on_the_phone(fresh, te
     assert await run.wait() == 0
 
 
-async def test_terminal_chat_has_the_same_cards_and_prints_model_text_as_text(farhand, telegram):
+async def test_terminal_chat_has_the_same_cards_and_prints_model_text_as_text(farhand, platform):
     (farhand.project / "old.txt").touch()
     printed = await farhand.cli("chat", stdin="run rm old.txt\n/1\n/9\n/4\nsay \x1b[2J**bold** end\n")
     assert "/4 Confirm delete" in printed and "No button has that number" in printed
     assert "ran: rm old.txt" in printed and not (farhand.project / "old.txt").exists()
     assert "bold end" in printed and "\x1b" not in printed
-    assert not telegram.calls("sendMessage")
+    assert not platform.calls("post")
     await farhand.turns_end_as("answered", "answered")
 
 

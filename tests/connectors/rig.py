@@ -138,8 +138,13 @@ class Rig:
         await until(lambda: len(self.all(kind)) >= count)
         return self.all(kind)
 
+    @property
+    def said(self):
+        return [inbound.said for inbound in self.all(Inbound)]
+
     async def heard(self, count=1):
-        return [inbound.said for inbound in await self.gets(Inbound, count)]
+        await self.gets(Inbound, count)
+        return self.said
 
     async def receipt(self, id):
         return await until(lambda: next((receipt for receipt in self.all(Receipt) if receipt.id == id), None))

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from wcwidth import iter_graphemes
 
 from farhand.connectors.kit.splitting import split
-from farhand.connectors.telegram.sending import LIMITS, entities
+from farhand.connectors.telegram.formatting import entities
+from farhand.connectors.telegram.sending import LIMITS
 from farhand_schemas.apps import utf16_length
 from farhand_schemas.outbound import RichText, Span
 from tests.standins.telegram import check_text

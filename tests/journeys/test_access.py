@@ -21,8 +21,8 @@ async def refusals(farhand, count):
     return await until(found)
 
 
-async def test_the_first_person_pairs_by_code_and_later_strangers_get_silence(fresh, telegram, phone):
-    farhand = await fresh.connect(telegram, paired=()).up()
+async def test_the_first_person_pairs_by_code_and_later_strangers_get_silence(fresh, platform, phone):
+    farhand = await fresh.connect(platform, paired=()).up()
     await phone.say("my secret words")
     offer = await phone.wait_for("pairing code")
     (request,) = (await farhand.json("pair", "list"))["pending"]
@@ -33,7 +33,7 @@ async def test_the_first_person_pairs_by_code_and_later_strangers_get_silence(fr
     await farhand.cli("pair", "allow", request["code"].lower())
     await phone.wait_for("Paired")
     await farhand.cli("pair", "allow", request["code"], fails=True)
-    stranger = telegram.phone(222)
+    stranger = platform.phone(222)
     await stranger.say("my secret words")
     await phone.say("hello")
     await phone.wait_for("echo: hello")
@@ -41,10 +41,10 @@ async def test_the_first_person_pairs_by_code_and_later_strangers_get_silence(fr
     await until(lambda: b"my secret words" not in farhand.stored_bytes())
 
 
-async def test_few_requests_wait_at_once_and_each_expires(fresh, telegram):
-    farhand = await fresh.connect(telegram, paired=()).up()
+async def test_few_requests_wait_at_once_and_each_expires(fresh, platform):
+    farhand = await fresh.connect(platform, paired=()).up()
     for user_id in range(1, 7):
-        await telegram.phone(user_id).say("hello")
+        await platform.phone(user_id).say("hello")
     await refusals(farhand, 6)
     pending = (await farhand.json("pair", "list"))["pending"]
     assert [request["user_id"] for request in pending] == ["1", "2", "3"]
@@ -53,11 +53,11 @@ async def test_few_requests_wait_at_once_and_each_expires(fresh, telegram):
     assert "10 minutes" in await farhand.cli("pair", "allow", pending[0]["code"], fails=True)
 
 
-async def test_a_link_only_asks_and_works_once(farhand, telegram):
+async def test_a_link_only_asks_and_works_once(farhand, platform):
     printed = await farhand.cli("pair", "link")
     assert "█" in printed
-    code = printed.split(f"https://t.me/{telegram.bot}?start=")[1].split()[0]
-    second, third = telegram.phone(222), telegram.phone(333)
+    code = printed.split(f"https://t.me/{platform.bot}?start=")[1].split()[0]
+    second, third = platform.phone(222), platform.phone(333)
     await second.say(f"/start {code}")
     await second.wait_for("pairing code")
     await third.say(f"/start {code}")
@@ -72,14 +72,14 @@ async def test_a_link_only_asks_and_works_once(farhand, telegram):
 
     code = (await farhand.json("pair", "link"))["link"].split("=")[1]
     in_policy(farhand, "UPDATE links SET expires_at = expires_at - 600")
-    await telegram.phone(444).say(f"/start {code}")
-    await telegram.phone(444).wait_for("used or has expired")
+    await platform.phone(444).say(f"/start {code}")
+    await platform.phone(444).wait_for("used or has expired")
 
 
-async def test_revoking_stops_a_turn_and_a_reply_that_was_already_cleared(farhand, phone, telegram):
-    outage = telegram.fail("sendMessage", 429, retry_after=3)
+async def test_revoking_stops_a_turn_and_a_reply_that_was_already_cleared(farhand, phone, platform):
+    outage = platform.fail("post", 429, retry_after=3)
     await phone.say("hello")
-    await telegram.until(lambda: outage.hits)
+    await platform.until(lambda: outage.hits)
     await phone.say("sleep 60")
     await until(lambda: len(farhand.prompts) == 2)
     policy.revoke(farhand.home, policy.account("telegram", "111"))
@@ -100,8 +100,8 @@ async def test_an_idle_account_is_suspended_until_the_desk_confirms_it_again(far
     assert farhand.prompts == ["again"]
 
 
-async def test_groups_are_ignored_even_when_the_owner_speaks(farhand, phone, telegram):
-    group = telegram.phone(111, chat_id=-500)
+async def test_groups_are_ignored_even_when_the_owner_speaks(farhand, phone, platform):
+    group = platform.phone(111, chat_id=-500)
     await group.say("hello")
     assert await refusals(farhand, 1) == ["group"]
     await phone.say("direct")
@@ -109,10 +109,10 @@ async def test_groups_are_ignored_even_when_the_owner_speaks(farhand, phone, tel
     assert group.messages == [] and farhand.prompts == ["direct"]
 
 
-async def test_old_messages_get_one_notice_and_a_button(farhand, phone, telegram):
+async def test_old_messages_get_one_notice_and_a_button(farhand, phone, platform):
     await farhand.cli("down")
     await farhand.down()
-    telegram.clock_offset = -7200  # a wrong clock changes nothing
+    platform.clock_offset = -7200  # a wrong clock changes nothing
     for text in ("deploy it", "/mode plan", "and test it"):
         await phone.say(text, age=125)
     await phone.say("fresh", age=100)
@@ -162,13 +162,13 @@ async def test_lockdown_blocks_messages_allow_and_the_queue_and_lifts_only_at_th
     assert not (farhand.project / "made.txt").exists()
 
 
-async def test_nothing_connects_until_the_disclosure_is_accepted(fresh, telegram, phone):
-    await fresh.cli("config", "set", "telegram.api_url", telegram.url)
+async def test_nothing_connects_until_the_disclosure_is_accepted(fresh, platform, phone):
+    await fresh.cli("config", "set", "telegram.api_url", platform.url)
     assert "token" in await fresh.cli("token", "set", "telegram", stdin="1:" + "x" * 35, fails=True)
-    assert "no OS keyring" in await fresh.cli("token", "set", "telegram", stdin=f"\ufeff{telegram.token}\r\n")
+    assert "no OS keyring" in await fresh.cli("token", "set", "telegram", stdin=f"\ufeff{platform.token}\r\n")
     await fresh.up()
     assert "servers" in await fresh.cli("enable", fails=True)
-    assert fresh.services()["telegram"].state == "off" and not telegram.calls("getUpdates")
+    assert fresh.services()["telegram"].state == "off" and not platform.calls("getUpdates")
 
     for on, off in [
         (("enable", "--accept-disclosure"), ("disable",)),
@@ -176,20 +176,20 @@ async def test_nothing_connects_until_the_disclosure_is_accepted(fresh, telegram
         (("config", "unset", "telegram.enabled"), ("token", "remove", "telegram")),
     ]:
         await fresh.cli(*on)
-        await telegram.until(lambda: telegram.polling)
+        await platform.until(lambda: platform.listeners)
         await fresh.cli(*off)
         assert (fresh.services()["telegram"].state, fresh.services()["telegram"].pid) == ("off", None)
-        await until(lambda: not telegram.polling)
+        await until(lambda: not platform.listeners)
 
 
-async def test_the_token_is_stored_nowhere_in_the_clear_and_never_sent(farhand, phone, telegram):
-    (farhand.project / "leak").write_text(f"x{telegram.token}x")
+async def test_the_token_is_stored_nowhere_in_the_clear_and_never_sent(farhand, phone, platform):
+    (farhand.project / "leak").write_text(f"x{platform.token}x")
     await phone.say("run cat leak")
     await (await phone.wait_for("Needs you")).tap("Allow")
     assert "[REDACTED]" in (await phone.wait_for("ran:")).text
-    await phone.say(f"my token is {telegram.token}")
+    await phone.say(f"my token is {platform.token}")
     await phone.wait_for("echo: my token is [REDACTED]")
-    secret = telegram.token.split(":")[1]
+    secret = platform.token.split(":")[1]
     assert not any(secret.encode() in path.read_bytes() for path in farhand.home.state.glob("journal.db*"))
     assert secret not in str(farhand.prompts)
     assert secret not in str(phone.texts) + farhand.logs() + await farhand.cli("trace", "--payloads")

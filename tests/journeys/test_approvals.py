@@ -74,10 +74,10 @@ async def test_typed_words_answer_a_card_and_other_text_waits(farhand, phone):
     assert [path.name for path in farhand.project.iterdir()] == ["a"]
 
 
-async def test_a_typed_yes_never_answers_a_card_that_the_phone_has_not_shown(farhand, phone, telegram):
-    outage = telegram.fail("sendMessage", 429, retry_after=2)
+async def test_a_typed_yes_never_answers_a_card_that_the_phone_has_not_shown(farhand, phone, platform):
+    outage = platform.fail("post", 429, retry_after=2)
     await phone.say("run touch a\nrun touch b")
-    await telegram.until(lambda: outage.hits)
+    await platform.until(lambda: outage.hits)
     await phone.say("ok")
     await phone.wait_for("touch a")
     assert not (farhand.project / "a").exists()
@@ -122,12 +122,12 @@ async def test_a_tap_decides_its_own_card_once(farhand, phone):
     assert (farhand.project / "b").read_text() == "b\n" and not (farhand.project / "a").exists()
 
 
-async def test_nobody_else_can_press_a_button(farhand, phone):
+async def test_nobody_else_can_press_a_button(farhand, phone, platform):
     card = await card_for(phone, "run touch made.txt")
-    await card.tap("Allow", user_id=222)
+    await card.tap("Allow", by=platform.phone(222))
     await farhand.cli("pair", "add", "telegram", "333")
     await farhand.cli("pair", "revoke", "telegram", "333")
-    await card.tap("Allow", user_id=333)
+    await card.tap("Allow", by=platform.phone(333))
     await phone.say("/status")
     await phone.wait_for("Needs you")
     assert len(await farhand.json("needs")) == 1 and not (farhand.project / "made.txt").exists()
@@ -232,15 +232,15 @@ async def test_a_long_command_is_whole_before_allow_with_hidden_characters_spell
     assert KEY in (await farhand.json("needs"))[0]["text"]
 
 
-async def test_a_key_is_masked_on_the_card_and_whole_in_the_file(farhand, phone, telegram):
+async def test_a_key_is_masked_on_the_card_and_whole_in_the_file(farhand, phone, platform):
     await (await card_for(phone, f"write .env ANTHROPIC={KEY}")).tap("Allow")
     await phone.wait_for("wrote:")
     assert KEY in (farhand.project / ".env").read_text()
-    assert "Zq7Zq7" not in str(telegram.requests)
+    assert "Zq7Zq7" not in str(platform.requests)
 
 
-async def test_a_card_that_cannot_be_delivered_waits_at_the_desk(farhand, phone, telegram):
-    telegram.fail("sendMessage", 400, "Bad Request: no", times=9, when=lambda params: "Needs you" in params["text"])
+async def test_a_card_that_cannot_be_delivered_waits_at_the_desk(farhand, phone, platform):
+    platform.fail("post", "refuse", times=9, when=lambda request: "Needs you" in request.text)
     await phone.say("run touch made.txt")
     await phone.wait_for("farhand needs")
     await farhand.cli("needs", "allow", (await farhand.json("needs"))[0]["id"])

@@ -106,9 +106,9 @@ async def test_a_link_to_a_local_file_does_not_cost_the_answer(farhand, phone):
     assert "ok" in answer.styled("bold")
 
 
-async def test_a_long_paste_is_one_prompt(farhand, phone, telegram):
+async def test_a_long_paste_is_one_prompt(farhand, phone, platform):
     await phone.say("a" * 4090)
-    await telegram.until(lambda: not telegram.updates)
+    await platform.until(lambda: not platform.updates)
     await farhand.kill("bridge")
     await phone.say("/tail " + "b" * 700)
     await phone.wait_for("echo:")
@@ -175,13 +175,13 @@ async def test_a_mistake_saved_in_the_settings_stops_nothing(farhand, phone):
     assert "There is no setting called `limit`" in await farhand.cli("doctor", fails=True)
 
 
-async def test_help_the_menu_and_a_near_miss(farhand, phone, telegram):
+async def test_help_the_menu_and_a_near_miss(farhand, phone, platform):
     await phone.say("/start")
     await phone.wait_for("Farhand is ready")
     await phone.say("/help")
     text = (await phone.wait_for("/projects")).text
-    await telegram.until(lambda: telegram.commands)
-    assert all(f"/{name}" in text for name, _ in telegram.commands)
+    await platform.until(lambda: platform.commands)
+    assert all(f"/{name}" in text for name in platform.commands)
     await phone.say("/stauts")
     await phone.wait_for("Did you mean /status?")
     await phone.say("/status")

@@ -53,41 +53,41 @@ async def test_the_chat_hears_once_that_an_approval_expired_with_a_restart(farha
     assert sum("back online" in text for text in phone.texts) == 1
 
 
-async def test_restarts_during_an_outage_leave_one_back_online_line(farhand, phone, telegram):
+async def test_restarts_during_an_outage_leave_one_back_online_line(farhand, phone, platform):
     await phone.say("hello")
     await farhand.turns_end_as("answered")
-    await telegram.stop()
+    await platform.stop()
     for _ in range(3):
         await farhand.down()
         await farhand.up()
-    await telegram.listen()
+    await platform.listen()
     await phone.say("again")
     await phone.wait_for("echo: again")
     assert sum("back online" in text for text in phone.texts) == 1
 
 
-async def test_with_policy_down_nothing_gets_in_or_out(farhand, phone, telegram):
+async def test_with_policy_down_nothing_gets_in_or_out(farhand, phone, platform):
     await phone.say("wait go\nsay finished")
     await phone.wait_for("Working")
     os.kill(policy := await farhand.running("policy"), signal.SIGSTOP)
     (farhand.project / "go").touch()
     await phone.say("second")
     await farhand.turns_end_as("sending")
-    await telegram.until(lambda: not telegram.updates)
+    await platform.until(lambda: not platform.updates)
     assert len(phone.messages) == 1 and len(farhand.prompts) == 1
     os.kill(policy, signal.SIGKILL)
     await phone.wait_for("finished")
     await phone.wait_for("echo: second")
 
 
-async def test_a_service_that_committed_a_later_event_still_owes_the_earlier_one(farhand, phone, telegram):
+async def test_a_service_that_committed_a_later_event_still_owes_the_earlier_one(farhand, phone, platform):
     await phone.say("first")
     await phone.wait_for("echo: first")
     policy, broker = await farhand.running("policy"), await farhand.running("broker")
     os.kill(policy, signal.SIGSTOP)
     await phone.say("second")  # admitting it changes nothing in policy's store
-    await telegram.phone(222).say("a stranger")  # refusing this does
-    await telegram.until(lambda: not telegram.updates)
+    await platform.phone(222).say("a stranger")  # refusing this does
+    await platform.until(lambda: not platform.updates)
     os.kill(broker, signal.SIGSTOP)
     os.kill(policy, signal.SIGCONT)
     await until(lambda: latest_activity(farhand.home, 1)[0].kind == "refused")
@@ -125,7 +125,7 @@ async def test_nothing_outlives_a_killed_up(farhand, phone):
     await phone.wait_for("Stopped: interrupted")
 
 
-async def test_random_kills_lose_nothing_and_run_nothing_twice(farhand, telegram):
-    tally = await crash_storm(farhand, telegram, kills=12, random=random.Random(7))
+async def test_random_kills_lose_nothing_and_run_nothing_twice(farhand, platform):
+    tally = await crash_storm(farhand, platform, kills=12, random=random.Random(7))
     assert (tally.lost, tally.run_twice, tally.unlabelled_repeats) == ([], [], [])
     assert tally.answered

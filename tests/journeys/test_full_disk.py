@@ -32,8 +32,8 @@ def fill(path):
             pass
 
 
-async def story(farhand, telegram):
-    phone, filler = telegram.phone(111), farhand.folder / "disk/filler"
+async def story(farhand, platform):
+    phone, filler = platform.phone(111), farhand.folder / "disk/filler"
     await phone.say("spawn ticks\nsleep 60")
     await phone.wait_for("Working")
     await until(lambda: not Journal(farhand.home).backlog())
@@ -46,13 +46,13 @@ async def story(farhand, telegram):
     await phone.say("/stop")
     await phone.say("newer than the stop")
     await until(lambda: not alive(command))
-    assert len(telegram.updates) == 3 and len(farhand.prompts) == 1
+    assert len(platform.updates) == 3 and len(farhand.prompts) == 1
     assert "cannot write the journal" in farhand.services()["broker"].detail
 
     connector = await farhand.running("telegram")
     await farhand.cli("airgap", "on")
     assert not alive(connector) and "air-gap is on" in phone.texts[-1]
-    assert len(telegram.updates) == 3
+    assert len(platform.updates) == 3
 
     await farhand.cli("airgap", "off")
     filler.unlink()
@@ -62,10 +62,10 @@ async def story(farhand, telegram):
 
 
 async def main(folder):
-    telegram = await Telegram.start(validate=False)
-    farhand = await Installation(folder, home=folder / "disk/home").connect(telegram).up()
+    platform = await Telegram.start(validate=False)
+    farhand = await Installation(folder, home=folder / "disk/home").connect(platform).up()
     try:
-        await story(farhand, telegram)
+        await story(farhand, platform)
     finally:
         (farhand.folder / "disk/filler").unlink(missing_ok=True)
         await farhand.remove()

@@ -10,27 +10,27 @@ from tests.installation import alive, until
 LAST_LINE = "Farhand is paused: air-gap is on."
 
 
-async def test_airgap_says_one_line_and_holds_across_restarts(farhand, phone, telegram):
+async def test_airgap_says_one_line_and_holds_across_restarts(farhand, phone, platform):
     farhand.set("harness.scripted.local", True)
     await phone.say("wait go\nsay the held answer")
     status = await phone.wait_for("Working")
     connector = await farhand.running("telegram")
     await farhand.cli("airgap", "on")
     assert not alive(connector) and phone.texts[-1] == LAST_LINE
-    heard = len(telegram.requests)
+    heard = len(platform.requests)
 
     (farhand.project / "go").touch()
     await farhand.turns_end_as("withheld")
     await farhand.kill_everything()
     await farhand.up()
     assert farhand.services()["telegram"].state == "off"
-    assert "Air-gap is on" in await farhand.cli("token", "set", "telegram", stdin=telegram.token, fails=True)
+    assert "Air-gap is on" in await farhand.cli("token", "set", "telegram", stdin=platform.token, fails=True)
     assert "Air-gap is on" in await farhand.cli("harness", "install", "claude", fails=True)
     assert "Air-gap is on" in await farhand.cli("doctor")
     attested = await farhand.json("attest")
     assert attested["airgap"] and attested["connectors_running"] == []
     assert attested["refusals"]["airgap_reply"] >= 1 and attested["refusals"]["airgap_connector"] == 1
-    assert len(telegram.requests) == heard
+    assert len(platform.requests) == heard
 
     await farhand.cli("airgap", "off")
     await phone.wait_for("Farhand held back 1 answer")
@@ -49,12 +49,12 @@ async def test_airgap_needs_no_policy_and_no_working_connector(farhand, phone):
         os.kill(pid, signal.SIGCONT)
 
 
-async def test_an_answer_that_waited_in_the_connector_is_not_flushed_after_airgap(farhand, phone, telegram):
-    outage = telegram.fail("sendMessage", 502, times=1000)
+async def test_an_answer_that_waited_in_the_connector_is_not_flushed_after_airgap(farhand, phone, platform):
+    outage = platform.fail("post", 502, times=1000)
     await phone.say("hello")
-    await telegram.until(lambda: outage.hits)
+    await platform.until(lambda: outage.hits)
     await farhand.cli("airgap", "on")
-    telegram.heal()
+    platform.heal()
     await farhand.cli("airgap", "off")
     await farhand.turns_end_as("withheld")
     await phone.wait_for("Farhand held back")
@@ -84,14 +84,14 @@ async def test_an_unreadable_gate_is_a_closed_one(farhand, phone):
     assert phone.messages == []
 
 
-async def test_a_vaulted_project_leaks_nothing_not_even_its_name(farhand, phone, telegram):
+async def test_a_vaulted_project_leaks_nothing_not_even_its_name(farhand, phone, platform):
     farhand.set("harness.scripted.local", True)
     await phone.say("/projects")
     listing = await phone.wait_for("Projects")
     await listing.tap("shop")
     await phone.wait_for("New session")
     await farhand.cli("vault", "shop", "on")
-    before = len(telegram.requests)
+    before = len(platform.requests)
 
     await phone.say("run touch made.txt")
     await phone.wait_for("stay on the computer")
@@ -103,7 +103,7 @@ async def test_a_vaulted_project_leaks_nothing_not_even_its_name(farhand, phone,
         await phone.say(text)
     await listing.tap("shop")
     await phone.wait_for("not available")
-    sent = str(telegram.requests[before:])
+    sent = str(platform.requests[before:])
     assert "shop" not in sent and "made.txt" not in sent
     assert sum("Replies from this session" in text for text in phone.texts) == 1
     assert (await farhand.json("attest"))["refusals"]["vault_reply"] >= 3
@@ -115,14 +115,14 @@ async def test_a_vault_takes_no_model_that_is_elsewhere(farhand):
     assert farhand.prompts == []
 
 
-async def test_a_request_that_names_a_vault_from_another_project_is_shown_only_at_the_desk(farhand, phone, telegram):
+async def test_a_request_that_names_a_vault_from_another_project_is_shown_only_at_the_desk(farhand, phone, platform):
     (vault := farhand.folder / "merger").mkdir()
     await farhand.cli("project", "add", vault)
     await farhand.cli("vault", "merger", "on")
     await phone.say("pretend touch a\npretend cat ../merger/terms.md")
     await (await phone.wait_for("touch a")).tap("Allow")
     card = await phone.wait_for("stays on the computer")
-    assert card.buttons == ["Deny"] and "merger" not in str(telegram.calls("sendMessage"))
+    assert card.buttons == ["Deny"] and "merger" not in str(platform.calls("post"))
     assert "../merger/terms.md" in await farhand.cli("needs")
 
 
@@ -169,10 +169,10 @@ async def test_the_chat_is_put_right_when_the_gate_opens(farhand, phone, close, 
     assert "ran:" not in str(phone.texts)
 
 
-async def test_a_message_on_its_way_in_as_airgap_came_on_is_offered_afterwards(farhand, phone, telegram):
+async def test_a_message_on_its_way_in_as_airgap_came_on_is_offered_afterwards(farhand, phone, platform):
     os.kill(policy := await farhand.running("policy"), signal.SIGSTOP)
     await phone.say("hello")
-    await telegram.until(lambda: not telegram.updates)
+    await platform.until(lambda: not platform.updates)
     await farhand.cli("airgap", "on")
     os.kill(policy, signal.SIGCONT)
     await farhand.turns_end_as("cancelled")

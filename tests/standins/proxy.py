@@ -1,10 +1,32 @@
 """An HTTP and SOCKS5 proxy that knows one host, `chat.test`, and maps it to a loopback port."""
 
 import asyncio
+import datetime
+import ssl
 from contextlib import suppress
 from urllib.parse import urlsplit
 
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
 HOST = "chat.test"
+
+
+def certify(path):
+    """A server context for the proxy's one host. Its certificate is in `path`."""
+    key, now, day = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC), datetime.timedelta(1)
+    name = x509.Name.from_rfc4514_string(f"CN={HOST}")
+    draft = x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+    certificate = draft.add_extension(x509.SubjectAlternativeName([x509.DNSName(HOST)]), False).sign(
+        key, hashes.SHA256()
+    )
+    pem = serialization.Encoding.PEM
+    secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    path.write_bytes(certificate.public_bytes(pem) + secret)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(path)
+    return context
 
 
 class Proxy:

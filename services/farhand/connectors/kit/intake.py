@@ -1,6 +1,7 @@
 """Storing what people say, before the platform hears that it arrived."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable, Mapping
 
 from farhand.connectors.kit.outbox import Outbox
@@ -9,6 +10,7 @@ from farhand_schemas.inbound import Inbound, Message, Tap, UnstoredStop, is_stop
 
 PATIENCE_SECONDS = 1.0
 REMIND_SECONDS = 5.0
+log = logging.getLogger("intake")
 
 
 class Intake:
@@ -50,6 +52,7 @@ class Intake:
             while not stored.done():
                 # A transient event is lost if its reader is down, and a repeat is harmless: it ends only older turns.
                 if is_stop(said):
+                    log.warning("A Stop cannot be stored, and is passed on without that")
                     self._service.announce(UnstoredStop(said))
                 await asyncio.wait([stored], timeout=REMIND_SECONDS)
             self.stalled -= 1

@@ -1,11 +1,15 @@
+"""Every connector obeys the gate."""
+
 import pytest
 
 from farhand.connectors.kit.connector import LAST_LINE
 from farhand_bus.control import EXIT_IDLE
 from farhand_schemas.outbound import Receipt, Recheck, Rechecked
 
+pytestmark = pytest.mark.every_app
 
-async def test_views_cleared_before_the_gate_moved_wait_in_order_for_policy(rig, telegram, phone):
+
+async def test_views_cleared_before_the_gate_moved_wait_in_order_for_policy(rig, platform, phone):
     await rig.start()
     earlier = rig.epoch
     rig.switch(vaults=frozenset({"/somewhere"}))
@@ -23,22 +27,25 @@ async def test_views_cleared_before_the_gate_moved_wait_in_order_for_policy(rig,
     assert not list(rig.home.files.iterdir())
 
 
-async def test_airgap_says_one_line_to_paired_direct_chats_and_then_nothing(rig, telegram, phone):
-    stuck, revoked, stranger, group = (telegram.phone(*who) for who in ((100,), (222,), (333,), (111, -5)))
+async def test_airgap_says_one_line_to_paired_direct_chats_and_then_nothing(rig, platform, phone):
+    stuck, revoked, stranger = map(platform.phone, (100, 222, 333))
+    for paired in (stuck, revoked):
+        await rig.pair(paired)
     await rig.start()
-    for options in ({"user": 100}, {}, {"user": 222}, {"user": 333, "id": "pair-1"}, {"chat": -5}):
-        await rig.deliver("hello", **options)
-    telegram.fail("sendMessage", "hang", when=lambda params: params["chat_id"] == 100)
-    rig.switch(airgap=True, revoked=frozenset({"telegram:222"}))
+    for each in (stuck, phone, revoked, stranger):
+        await rig.deliver("hello", to=each)
+    platform.fail("post", "hang", when=lambda request: request.phone is stuck)
+    rig.switch(airgap=True, revoked=frozenset({rig.account(revoked).key}))
     await rig.send("too late")
 
     assert await rig.connector.wait() == EXIT_IDLE
     assert phone.texts == ["hello", LAST_LINE]
-    assert stuck.texts == revoked.texts == stranger.texts == group.texts == ["hello"]
+    assert stuck.texts == revoked.texts == stranger.texts == ["hello"]
 
-    requests = len(telegram.requests)
+    await platform.until(lambda: not platform.listeners)
+    requests = len(platform.requests)
     await rig.start(shows=None)
-    assert await rig.connector.wait() == EXIT_IDLE and len(telegram.requests) == requests
+    assert await rig.connector.wait() == EXIT_IDLE and len(platform.requests) == requests
 
 
 @pytest.mark.parametrize("closing", [lambda rig: rig.home.gate.write_text("{"), lambda rig: rig.switch(enabled=False)])
