@@ -8,11 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from farhand.bridge.desk import latest_turns
-from farhand.policy import desk as policy
 from farhand_bus.journal import Journal
 from tests.installation import until
 
-VICTIMS = ("broker", "policy", "bridge", "runner", "telegram", "up", "everything")
+VICTIMS = ("broker", "policy", "bridge", "runner", "connector", "up", "everything")
 IN_FLIGHT = 3
 
 
@@ -35,9 +34,9 @@ async def crash_storm(farhand, platform, kills, random):
     """Each message comes from its own account, so that every reply can be told from the others."""
     phones = [platform.phone(1000 + number) for number in range(kills * IN_FLIGHT)]
     for phone in phones:
-        policy.add(farhand.home, policy.account("telegram", str(phone.user_id)))
+        farhand.pair(phone)
     for kill in range(kills):
-        victim = VICTIMS[kill % len(VICTIMS)]
+        victim = VICTIMS[kill % len(VICTIMS)].replace("connector", platform.name)
         pid = farhand.group.pid if victim in ("up", "everything") else await farhand.running(victim)
         for phone in phones[kill * IN_FLIGHT :][:IN_FLIGHT]:
             await phone.say(f"sleep {random.choice((0, 0, 0.05, 0.3))}\nsay done {phone.user_id}")

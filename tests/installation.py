@@ -117,6 +117,9 @@ class Installation:
     def services(self):
         return {one.name: one for one in control.call(self.home, control.Call("status")).services}
 
+    def pids(self):
+        return {name: service.pid for name, service in self.services().items() if service.pid}
+
     async def running(self, name, other_than=None, timeout=20):
         """Wait for the service, and return its pid."""
 

@@ -19,7 +19,7 @@ from farhand_bus.journal import Journal, readers_of
 from farhand_bus.store import STORAGE_ERRORS
 from farhand_schemas import topics
 from farhand_schemas.events import MAX_EVENT_BYTES, Event
-from farhand_schemas.tokens import MARKER, Fingerprint
+from farhand_schemas.tokens import Fingerprint
 
 WINDOW = 128
 """Deliveries that a reader may leave unacknowledged before the rest wait in the journal."""
@@ -55,10 +55,8 @@ def refusal(client: str, event: Event, *, durable: bool) -> str:
 def without_tokens(event: Event, tokens: list[Fingerprint]) -> Event:
     """People paste their bot's token into the chat, and agents print files that hold it. It goes no further."""
     text = str(event.body, "utf-8")
-    for secret in {text[start:end] for token in tokens for start, end in token.places(text)}:
-        text = text.replace(secret, MARKER)
-        event = replace(event, body=msgspec.Raw(text))
-    return event
+    masked = fingerprints.masked(text, tokens)
+    return event if masked is text else replace(event, body=msgspec.Raw(masked))
 
 
 class Broker:

@@ -1,5 +1,6 @@
 """Files, and text too long for an event, which travel by reference."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from farhand_bus.disk import write_flushed
@@ -24,6 +25,11 @@ def put(home: Home, content: str | bytes) -> str:
 
 def get(home: Home, ref: str) -> str:
     return path(home, ref).read_bytes().decode()
+
+
+def remove(home: Home, refs: Iterable[str]) -> None:
+    for ref in refs:
+        path(home, ref).unlink(missing_ok=True)
 
 
 def pack(home: Home, text: str) -> LongText:

@@ -3,7 +3,7 @@
 import msgspec
 
 from farhand_bus.home import Home
-from farhand_schemas.tokens import Fingerprint, StoredToken
+from farhand_schemas.tokens import MARKER, Fingerprint, StoredToken
 
 
 def read(home: Home) -> list[Fingerprint]:
@@ -14,3 +14,9 @@ def read(home: Home) -> list[Fingerprint]:
         except (FileNotFoundError, ValueError):
             continue  # its connector says what is wrong with it
     return found
+
+
+def masked(text: str, tokens: list[Fingerprint]) -> str:
+    for secret in {text[start:end] for token in tokens for start, end in token.places(text)}:
+        text = text.replace(secret, MARKER)
+    return text

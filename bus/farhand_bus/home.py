@@ -18,6 +18,8 @@ class Home:
         self.harnesses = self.root / "harnesses"
         self.chats = self.root / "chats"
         """The folders of Chat sessions: the one part of the home where agents work."""
+        self.inbox = self.root / "inbox"
+        """Files sent from chat, in a folder for each turn. Agents may read them."""
         self.state = self.root / "state"
         self.gate = self.state / "gate.json"
         self.keys = self.state / "keys"
@@ -61,7 +63,7 @@ class Home:
 
         first_use = not self.state.exists()
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for folder in (self.state, self.logs, self.chats, self.keys, self.tokens, self.files, self.agents):
+        for folder in (self.state, self.logs, self.chats, self.inbox, self.keys, self.tokens, self.files, self.agents):
             folder.mkdir(mode=0o700, exist_ok=True)
         if first_use:
             gate.create(self)

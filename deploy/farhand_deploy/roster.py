@@ -2,7 +2,7 @@
 
 from farhand_bus.disk import stamp
 from farhand_bus.home import Home
-from farhand_schemas.apps import CONNECTORS
+from farhand_schemas.apps import APPS, CONNECTORS
 from farhand_schemas.gate import CLOSED, Gate
 from farhand_schemas.settings import Settings
 
@@ -27,9 +27,12 @@ def why_off(name: str, home: Home, gate: Gate, settings: Settings) -> str:
         return "Farhand is not enabled"
     if not getattr(settings, name).enabled:
         return f"{name}.enabled is false"
-    return "" if home.token(name).exists() else "no token"
+    missing = [token for token in APPS[name].tokens if not home.token(token).exists()]
+    return "no token" if name in missing else f"no {missing[0]} token" if missing else ""
 
 
 def inputs(name: str, home: Home, settings: Settings) -> object:
     """What a service reads only when it starts. It is restarted when this changes."""
-    return (stamp(home.token(name)), getattr(settings, name)) if name in CONNECTORS else None
+    if name not in CONNECTORS:
+        return None
+    return [stamp(home.token(token)) for token in APPS[name].tokens], getattr(settings, name)

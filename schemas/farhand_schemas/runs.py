@@ -26,6 +26,8 @@ class StartTurn(Struct, frozen=True, kw_only=True):
     """A project's folder, or a Chat session's empty one."""
     mode: Mode
     prompt: LongText
+    files: list[str] = []
+    """The paths of the files that came with the prompt."""
 
 
 class StopTurn(Struct, frozen=True):
@@ -129,6 +131,7 @@ Cause = Literal[
     "mode_refused",
     "not_local",
     "folder_missing",
+    "not_fetched",
     "agent_died",
     "interrupted",
     "stalled",

@@ -1,6 +1,11 @@
 """From a phone to each real agent and back, through the whole group."""
 
+import base64
+import json
+
 from tests.agents.programs import Program, made
+
+DOT = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 
 
 async def test_a_message_becomes_a_card_and_a_tap_an_answer(fresh, platform, phone, model, name):
@@ -21,3 +26,8 @@ async def test_a_message_becomes_a_card_and_a_tap_an_answer(fresh, platform, pho
     answer = await phone.wait_for("I made the file.", timeout=40)
     assert "the file" in answer.styled("bold") and made(farhand.project) == ["made.txt"]
     await farhand.turns_end_as("answered")
+
+    await phone.attach({"notes.txt": b"the cart is empty", "dot.png": base64.b64decode(DOT)}, "look at these")
+    await phone.wait_for("Done.", timeout=40)
+    asked = json.dumps(model.requests[-1])
+    assert "the cart is empty" in asked and DOT in asked

@@ -8,21 +8,24 @@ import signal
 import statistics
 import sys
 import time
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import psutil
 
+from farhand.policy import desk as policy
 from farhand.policy.redaction import Redactor
 from farhand_bus.journal import Journal
 from farhand_bus.store import envelope
+from farhand_schemas.apps import APPS
 from farhand_schemas.inbound import Refused
 from tests.crashes import crash_storm
 from tests.installation import Installation, until
+from tests.standins import apps
 from tests.standins.ollama import Ollama
-from tests.standins.telegram import Telegram
+from tests.troubles import TROUBLES
 
 SPACING = 1.1
 """Seconds of silence before each timed message."""
@@ -41,18 +44,24 @@ def spread(seconds):
 
 
 @asynccontextmanager
-async def installed(harness="scripted", paired=(111,)):
-    telegram = await Telegram.start(validate=False)
+async def installed(harness="scripted", paired=(111,), on=("telegram",)):
+    platforms = [await apps.start(name, validate=False) for name in on]
     async with Ollama() as model:
         with TemporaryDirectory(dir=SCRATCH) as folder:
-            farhand = Installation(folder).connect(telegram, paired)
+            farhand = Installation(folder).connect(*platforms, paired=paired)
             farhand.set("builtin.base_url", model.base_url)
             farhand.set("session.harness", harness)
             try:
-                yield farhand, telegram
+                yield farhand, *platforms
             finally:
                 await farhand.remove()
-                await telegram.stop()
+                for each in platforms:
+                    await each.stop()
+                    assert not each.violations, each.violations
+
+
+async def connected(farhand, *platforms):
+    await until(lambda: all("connected as" in farhand.services()[each.name].detail for each in platforms))
 
 
 async def exchange(phone, began=None):
@@ -61,13 +70,13 @@ async def exchange(phone, began=None):
     return (await phone.wait_for(text, timeout=30)).received_at - began
 
 
-async def round_trips(telegram):
+async def round_trips(app):
     """Three warm-ups and 25 timed messages from each of two accounts, which stays within the default rate limit."""
     times = []
     for user_id in (111, 222):
         for number in range(3 + 25):
             await asyncio.sleep(SPACING)
-            times += [await exchange(telegram.phone(user_id))] * (number >= 3)
+            times += [await exchange(app.phone(user_id))] * (number >= 3)
     return times
 
 
@@ -85,17 +94,17 @@ async def flush():
 
 async def latency():
     await flush()
-    telegram = await Telegram.start(validate=False)
+    telegram = await apps.start("telegram", validate=False)
     relay = Path(__file__).with_name("floor.py")
     floor = await asyncio.create_subprocess_exec(sys.executable, relay, telegram.token, str(telegram.port))
     report("Message to answer, stateless relay", spread(await round_trips(telegram)))
     floor.kill()
     await floor.wait()
     await telegram.stop()
-    for harness in ("scripted", "builtin"):
-        async with installed(harness, paired=(111, 222)) as (farhand, telegram):
+    for name, harness in (*((name, "scripted") for name in APPS), ("telegram", "builtin")):
+        async with installed(harness, paired=(111, 222), on=[name]) as (farhand, app):
             await farhand.up()
-            report(f"Message to answer, {harness} agent", spread(await round_trips(telegram)))
+            report(f"Message to answer, {name}, {harness} agent", spread(await round_trips(app)))
 
 
 async def start():
@@ -108,36 +117,82 @@ async def start():
 
 
 async def recovery():
-    async with installed() as (farhand, telegram):
-        await farhand.up()
-        await exchange(telegram.phone())
-        for name in farhand.services():
+    for name in ("broker", "policy", "bridge", "runner", *APPS):
+        async with installed(on=[name if name in APPS else "telegram"]) as (farhand, app):
+            await farhand.up()
+            await exchange(app.phone())
             times = []
             for _ in range(5):
                 await asyncio.sleep(SPACING)
                 pid, began = await farhand.running(name), time.perf_counter()
                 os.kill(pid, signal.SIGKILL)
-                times.append(await exchange(telegram.phone(), began))
+                times.append(await exchange(app.phone(), began))
             report(f"SIGKILL of {name} to the next answer", f"{statistics.median(times):.2f} s median")
 
 
 async def idle():
-    async with installed() as (farhand, telegram):
+    async with installed(on=APPS) as (farhand, *platforms):
         farhand.set("session.idle_close_seconds", 1)  # the default only takes longer to get there
+        for each in platforms[1:]:
+            farhand.set(f"{each.name}.enabled", False)
         await farhand.up()
-        await exchange(telegram.phone())
-        await telegram.phone().say("pretend make test")  # so that the shell parser is loaded too
-        await (await telegram.phone().wait_for("Needs you")).tap("Allow")
-        await until(lambda: farhand.services()["runner"].state == "idle")
-        await asyncio.sleep(5)
-        group = [top := psutil.Process(farhand.group.pid), *top.children(recursive=True)]
-        before = sum(sum(process.cpu_times()[:2]) for process in group)
-        await asyncio.sleep(60)
-        used = sum(sum(process.cpu_times()[:2]) for process in group) - before
-        kind = "pss" if sys.platform == "linux" else "uss"
-        memory = sum(getattr(process.memory_full_info(), kind) for process in group)
-        report(f"Idle, {len(group)} processes", f"{memory / 1e6:.0f} MB {kind.upper()}, {used / 60:.2%} CPU")
-        report("Message to answer, from idle", f"{await exchange(telegram.phone()):.2f} s")
+        for number, each in enumerate(platforms, 1):
+            farhand.set(f"{each.name}.enabled", True)
+            await connected(farhand, each)
+            await exchange(phone := each.phone())
+            await phone.say("pretend make test")  # so that the shell parser is loaded too
+            await (await phone.wait_for("Needs you")).tap("Allow")
+            await until(lambda: farhand.services()["runner"].state == "idle")
+            await asyncio.sleep(5)
+            group = [top := psutil.Process(farhand.group.pid), *top.children(recursive=True)]
+            before = sum(sum(process.cpu_times()[:2]) for process in group)
+            await asyncio.sleep(60)
+            used = sum(sum(process.cpu_times()[:2]) for process in group) - before
+            kind = "pss" if sys.platform == "linux" else "uss"
+            memory = sum(getattr(process.memory_full_info(), kind) for process in group)
+            what = f"Idle, {len(group)} processes, with {', '.join(list(APPS)[:number])}"
+            report(what, f"{memory / 1e6:.0f} MB {kind.upper()}, {used / 60:.2%} CPU")
+        report("Message to answer, from idle", f"{await exchange(platforms[0].phone()):.2f} s")
+
+
+async def isolation():
+    for trouble in (None, *TROUBLES):
+        async with installed(on=("discord", "telegram", "slack")) as (farhand, discord, *others):
+            await connected(await farhand.up(), discord, *others)
+            times = {each.name: [] for each in others}
+            async with trouble(farhand, discord) if trouble else nullcontext():
+                for _ in range(3 + 25):
+                    for each in others:
+                        await asyncio.sleep(SPACING / 2)
+                        times[each.name].append(await exchange(each.phone()))
+            if trouble is None:
+                quiet = times
+            for name, taken in times.items():
+                ratio = statistics.median(taken[3:]) / statistics.median(quiet[name][3:])
+                what = f"{name}, with Discord {trouble.__name__ if trouble else 'quiet'}"
+                report(what, f"{spread(taken[3:])}, {ratio:.2f} times the quiet median")
+
+
+async def airgap():
+    async def closed(each, began):
+        await each.until(lambda: not each.listeners)
+        return time.perf_counter() - began
+
+    async with installed(on=APPS) as (farhand, *platforms):
+        await farhand.up()
+        for state in ("working", "frozen"):
+            times = []
+            for _ in range(5):
+                await farhand.cli("airgap", "off")
+                await connected(farhand, *platforms)
+                await asyncio.sleep(SPACING)
+                for each in platforms * (state == "frozen"):
+                    os.kill(farhand.pids()[each.name], signal.SIGSTOP)
+                began = time.perf_counter()
+                switch = asyncio.to_thread(policy.set_airgap, farhand.home, True)
+                times += (await asyncio.gather(switch, *(closed(each, began) for each in platforms)))[1:]
+                times += [each.requests[-1].at - began for each in platforms]
+            report(f"Air-gap to the last socket and request, connectors {state}", f"{max(times):.2f} s at worst")
 
 
 async def large():
@@ -200,15 +255,17 @@ async def redaction():
 
 
 async def crashes():
-    async with installed() as (farhand, telegram):
-        await farhand.up()
-        tally = await crash_storm(farhand, telegram, kills=200, random=random.Random())
-        report("200 SIGKILLs at random moments", tally)
-        assert not (tally.lost or tally.run_twice or tally.unlabelled_repeats), farhand.logs()
+    for name, kills in (("telegram", 200), ("discord", 42), ("slack", 42)):
+        async with installed(on=[name]) as (farhand, app):
+            await farhand.up()
+            tally = await crash_storm(farhand, app, kills=kills, random=random.Random())
+            report(f"{kills} SIGKILLs at random moments, {name}", tally)
+            assert not (tally.lost or tally.run_twice or tally.unlabelled_repeats), farhand.logs()
 
 
 async def main(wanted):
-    parts = {part.__name__: part for part in (latency, start, recovery, idle, large, commands, redaction, crashes)}
+    every = latency, start, recovery, idle, isolation, airgap, large, commands, redaction, crashes
+    parts = {part.__name__: part for part in every}
     report("Machine", f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     for name in wanted.split(",") if wanted else parts:
         await parts[name]()

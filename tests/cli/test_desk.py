@@ -32,7 +32,7 @@ async def test_first_use_from_the_disclosure_to_an_answer_on_the_phone(fresh, pl
     fresh.set("harness.mine.command", [sys.executable, "-I", "-S", str(SCRIPTED_AGENT)])
     run = await fresh.spawn("run")
     try:
-        answers = ["y", "not a token", platform.token, "mine", "no such folder", f"'{fresh.project}'"]
+        answers = ["y", "9", "1", "not a token", platform.token, "", "mine", "no such folder", f"'{fresh.project}'"]
         run.stdin.write("".join(f"{answer}\n" for answer in answers).encode())
         printed = await read_until(run, "Waiting for your phone")
         assert "is not a folder" in printed and platform.token not in printed

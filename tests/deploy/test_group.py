@@ -14,6 +14,7 @@ from farhand_bus import control
 from farhand_bus.processes import Identity
 from farhand_deploy.group import HANG_SECONDS, backoff
 from farhand_deploy.supervision import LOG_BYTES
+from farhand_schemas.apps import CONNECTORS
 from tests.installation import Installation, alive, until
 
 
@@ -23,7 +24,9 @@ async def test_up_status_restart_and_down(fresh):
     try:
         status = await fresh.json("status")
         states = {service["name"]: service["state"] for service in status["services"]}
-        assert states == dict.fromkeys(("broker", "policy", "bridge", "runner"), "running") | {"telegram": "off"}
+        assert states == dict.fromkeys(("broker", "policy", "bridge", "runner"), "running") | dict.fromkeys(
+            CONNECTORS, "off"
+        )
         assert "already runs" in await fresh.cli("up", fails=True)
         assert "already runs" in await fresh.cli("up", "--detach", fails=True)
         before = await fresh.running("bridge")

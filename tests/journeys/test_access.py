@@ -3,6 +3,8 @@
 import sqlite3
 import time
 
+import pytest
+
 from farhand.policy import desk as policy
 from tests.installation import until
 
@@ -21,12 +23,13 @@ async def refusals(farhand, count):
     return await until(found)
 
 
+@pytest.mark.every_app
 async def test_the_first_person_pairs_by_code_and_later_strangers_get_silence(fresh, platform, phone):
     farhand = await fresh.connect(platform, paired=()).up()
     await phone.say("my secret words")
     offer = await phone.wait_for("pairing code")
     (request,) = (await farhand.json("pair", "list"))["pending"]
-    assert request["code"] in offer.text and (request["app"], request["user_id"]) == ("telegram", "111")
+    assert request["code"] in offer.text and (request["app"], request["user_id"]) == (platform.name, phone.user_id)
     await phone.say(f"farhand pair allow {request['code']}")
     assert await refusals(farhand, 2) == ["unpaired"] * 2
 
@@ -76,6 +79,16 @@ async def test_a_link_only_asks_and_works_once(farhand, platform):
     await platform.phone(444).wait_for("used or has expired")
 
 
+@pytest.mark.parametrize("app", ["discord", "slack"])
+async def test_where_a_link_cannot_carry_the_code_it_is_sent_as_a_message(farhand, platform):
+    invitation, second = await farhand.json("pair", "link"), platform.phone(222)
+    assert invitation["app"] == platform.name and invitation["link"].startswith(f"https://{platform.name}.com/")
+    await second.say(f" {invitation['code']}")
+    await second.wait_for("pairing code")
+    (request,) = (await farhand.json("pair", "list"))["pending"]
+    assert (request["via"], request["user_id"]) == ("link", second.user_id)
+
+
 async def test_revoking_stops_a_turn_and_a_reply_that_was_already_cleared(farhand, phone, platform):
     outage = platform.fail("post", 429, retry_after=3)
     await phone.say("hello")
@@ -101,12 +114,11 @@ async def test_an_idle_account_is_suspended_until_the_desk_confirms_it_again(far
 
 
 async def test_groups_are_ignored_even_when_the_owner_speaks(farhand, phone, platform):
-    group = platform.phone(111, chat_id=-500)
-    await group.say("hello")
+    await phone.say_in_group("hello")
     assert await refusals(farhand, 1) == ["group"]
     await phone.say("direct")
     await phone.wait_for("echo: direct")
-    assert group.messages == [] and farhand.prompts == ["direct"]
+    assert len(platform.calls("post")) == 1 and farhand.prompts == ["direct"]
 
 
 async def test_old_messages_get_one_notice_and_a_button(farhand, phone, platform):

@@ -28,6 +28,7 @@ async def test_nothing_runs_until_allow_and_nothing_after_deny(farhand, phone):
     assert "Denied by telegram:111: Run touch b.txt" in await farhand.cli("activity")
 
 
+@pytest.mark.every_app
 async def test_a_destructive_action_takes_a_second_named_tap(farhand, phone):
     (victim := farhand.project / "old.txt").touch()
     card = await card_for(phone, "run echo hi && sh -c 'rm old.txt'")
@@ -122,11 +123,12 @@ async def test_a_tap_decides_its_own_card_once(farhand, phone):
     assert (farhand.project / "b").read_text() == "b\n" and not (farhand.project / "a").exists()
 
 
+@pytest.mark.every_app
 async def test_nobody_else_can_press_a_button(farhand, phone, platform):
     card = await card_for(phone, "run touch made.txt")
     await card.tap("Allow", by=platform.phone(222))
-    await farhand.cli("pair", "add", "telegram", "333")
-    await farhand.cli("pair", "revoke", "telegram", "333")
+    await farhand.cli("pair", "add", platform.name, platform.phone(333).user_id)
+    await farhand.cli("pair", "revoke", platform.name, platform.phone(333).user_id)
     await card.tap("Allow", by=platform.phone(333))
     await phone.say("/status")
     await phone.wait_for("Needs you")

@@ -166,7 +166,7 @@ async def test_a_session_that_never_began_takes_the_harness_chosen_next(farhand,
 async def test_a_mistake_saved_in_the_settings_stops_nothing(farhand, phone):
     with farhand.home.config.open("a") as file:
         file.write("\n[limit]\nmessages = 1\n")
-    for name in farhand.services():
+    for name in farhand.pids():
         await farhand.kill(name)
     await phone.say("run touch made.txt")
     await phone.wait_for("Needs you")
@@ -196,10 +196,3 @@ async def test_a_harness_never_gets_its_own_commands_from_chat(farhand, phone):
     assert not any(prompt.startswith("/") for prompt in farhand.prompts)
     assert "someone else's words" in farhand.prompts[1]
     assert not (await farhand.json("attest"))["lockdown"]
-
-
-async def test_a_photo_is_refused_in_words(farhand, phone):
-    photo = [{"file_id": "a", "file_unique_id": "a", "width": 1, "height": 1}]
-    await phone.say(None, photo=photo, caption="/stop")
-    await phone.wait_for("reads only text")
-    assert farhand.prompts == []

@@ -11,10 +11,11 @@ from tests.crashes import crash_storm
 from tests.installation import alive, until
 
 
-async def test_a_turn_and_its_card_outlive_every_service_but_the_runner(farhand, phone):
+@pytest.mark.every_app
+async def test_a_turn_and_its_card_outlive_every_service_but_the_runner(farhand, app, phone):
     await phone.say("run touch made.txt")
     card = await phone.wait_for("Needs you")
-    for name in ("telegram", "policy", "broker", "bridge"):
+    for name in (app, "policy", "broker", "bridge"):
         await farhand.kill(name)
     await card.tap("Allow")
     await phone.wait_for("ran: touch made.txt")
@@ -117,7 +118,7 @@ async def test_nothing_outlives_a_killed_up(farhand, phone):
     await phone.say("spawn ticks\nsleep 60")
     ticks = farhand.project / "ticks"
     grandchild = int(await until(lambda: ticks.exists() and ticks.read_text().partition("\n")[0]))
-    pids = [service.pid for service in farhand.services().values()]
+    pids = farhand.pids().values()
     farhand.group.kill()
     await until(lambda: not any(alive(pid) for pid in (*pids, grandchild)))
     await farhand.down()

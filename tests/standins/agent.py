@@ -354,6 +354,7 @@ def handle(message):
     elif method == "initialize":
         resumes = {} if {"no-resume", "load-only"} & set(FLAGS) else {"resume": {}}
         able = {"loadSession": "no-resume" not in FLAGS, "sessionCapabilities": resumes}
+        able["promptCapabilities"] = {"image": True}
         send(id=id, result={"protocolVersion": 1, "agentCapabilities": able})
     elif method == "session/new" and "signed-out" in FLAGS:
         send(id=id, error={"code": -32000, "message": "Authentication required"})

@@ -6,16 +6,15 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from farhand.bridge import features  # noqa: F401  (importing it declares the commands)
-from farhand.bridge.core import late, needs, receipts, routing, status, turns, upkeep
-from farhand.bridge.core.commands import COMMANDS
+from farhand.bridge.core import commands, late, needs, peeks, posting, receipts, routing, status, turns, upkeep
 from farhand.bridge.core.ledger import Ledger
 from farhand.bridge.core.records import DESK_SPEAKER, MIGRATIONS, Speaker
 from farhand_bus.service import Service
 from farhand_bus.store import Transaction
 from farhand_schemas.events import Event
-from farhand_schemas.ids import DESK
-from farhand_schemas.inbound import Admitted, AdmittedStop, FromDesk, Tap
-from farhand_schemas.outbound import Connected, Menu, MenuItem, Receipt
+from farhand_schemas.ids import DESK, Chat
+from farhand_schemas.inbound import Admitted, AdmittedPeek, AdmittedStop, Fetched, FromDesk, Paired, Tap
+from farhand_schemas.outbound import Connected, Menu, Receipt
 from farhand_schemas.runs import Asked, Ended, Failure, HaltTurn, Held, Progress, Unapplied
 from farhand_schemas.topics import decode
 
@@ -32,10 +31,14 @@ def from_desk(ledger: Ledger, event: FromDesk) -> None:
 
 def connected(ledger: Ledger, _: Connected) -> None:
     if ledger.tx.source == DESK:
-        return needs.show_again(ledger, DESK_SPEAKER)
-    ledger.tx.emit(
-        Menu(ledger.tx.source, [MenuItem(c.name, c.summary, c.usage) for c in COMMANDS.values() if c.in_menu])
-    )
+        return posting.show_again(ledger, DESK_SPEAKER)
+    ledger.tx.emit(Menu(ledger.tx.source, commands.menu()))
+
+
+def paired(ledger: Ledger, event: Paired) -> None:
+    """Its direct chat can get cards before it has said anything."""
+    account = event.account
+    ledger.chats.put(ledger.chat_of(Speaker(Chat(account.app, account.user_id), account, event.person)))
 
 
 def parked(ledger: Ledger, event: Event) -> None:
@@ -47,6 +50,8 @@ def parked(ledger: Ledger, event: Event) -> None:
             ledger.show(DESK_SPEAKER, "Farhand could not handle that. Nothing was run.")
         case Asked(turn=id):
             turns.stop(ledger, [ledger.turns[id]])
+        case Fetched(turn=id):
+            turns.fetched(ledger, Fetched(id, failed="It could not be put in the inbox."))
         case Ended(turn=id):
             failure = Failure("agent_error", "Its answer could not be read.")
             turns.ended(ledger, Ended(turn=id, outcome="failed", failure=failure))
@@ -61,6 +66,8 @@ class Bridge:
         service.on(Admitted, self.handler(admitted))
         service.on(FromDesk, self.handler(from_desk))
         service.on(Connected, self.handler(connected))
+        service.on(Paired, self.handler(paired))
+        service.on(Fetched, self.handler(turns.fetched))
         service.on(Receipt, self.handler(receipts.received))
         service.on(Asked, self.handler(needs.asked))
         service.on(Unapplied, self.handler(needs.unapplied))
@@ -68,6 +75,7 @@ class Bridge:
         service.on(Ended, self.handler(self.ended))
         service.on_transient(Progress, lambda progress: self.progress.update({progress.turn: progress}))
         service.on_transient(AdmittedStop, self.halt)
+        service.on_transient(AdmittedPeek, self.peek)
         service.on_timer("status", self.handler(self.show_status))
         service.on_timer("confirm", self.handler(needs.confirm_lapsed))
         service.on_timer("paste", self.handler(routing.paste_ended))
@@ -100,16 +108,21 @@ class Bridge:
         """Stop without writing anything. This overtakes stored events, so it must spare the turns that came later."""
         said = stop.said
         with self.service.transaction() as tx:
-            for turn in self.ledger(tx).unfinished():
-                meant = said.action == f"stop:{turn.id}" if isinstance(said, Tap) else turn.said_at <= said.seen_at
-                if meant and turn.speaker.chat == said.chat:
+            for turn in self.ledger(tx).unfinished_in(said.chat):
+                if said.action == f"stop:{turn.id}" if isinstance(said, Tap) else turn.said_at <= said.seen_at:
                     tx.emit(HaltTurn(turn.id))
+
+    def peek(self, peek: AdmittedPeek) -> None:
+        with self.service.transaction() as tx:
+            peeks.answer(self.ledger(tx), peek)
 
     def show_status(self, ledger: Ledger, id: str) -> None:
         turn = ledger.turns[id]
         if turn.state == "running" and not ledger.open_needs(id):
             status.post(ledger, turn, self.progress.get(id))
             self.keep_ticking(id)
+        elif turn.state == "queued":  # its files are slow to come
+            status.post(ledger, turn)
 
     def keep_ticking(self, id: str) -> None:
         if id not in self.ticking:

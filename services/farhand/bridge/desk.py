@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from msgspec import Struct
 
-from farhand.bridge.core import cards, needs, turns
+from farhand.bridge.core import cards, commands, needs, turns
 from farhand.bridge.core.ledger import Ledger
 from farhand.bridge.core.records import DESK_SPEAKER, MIGRATIONS, Need, Turn
 from farhand_bus import config, control, files, gate
@@ -53,13 +53,19 @@ def _ledger(home: Home) -> Iterator[Ledger]:
         control.refresh(home)
 
 
+def command_names() -> list[str]:
+    import farhand.bridge.features  # noqa: F401  (importing it declares the commands)
+
+    return [item.name for item in commands.menu()]
+
+
 def open_needs(home: Home) -> list[NeedRow]:
     with _ledger(home) as ledger:
         return [_need_row(ledger, need) for need in ledger.open_needs()]
 
 
 def _need_row(ledger: Ledger, need: Need) -> NeedRow:
-    (turn, session), subject, risk = needs.context(ledger, need), need.asked.subject, need.risk
+    (turn, session), subject, risk = ledger.context(need), need.asked.subject, need.risk
     return NeedRow(
         id=need.id,
         kind="approval" if isinstance(subject, Action) else "question" if isinstance(subject, Questions) else "plan",

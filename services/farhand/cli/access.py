@@ -3,15 +3,16 @@
 import sys
 import time
 from argparse import Namespace
+from pathlib import Path
 
 from msgspec.structs import asdict
 
 from farhand.cli.terminal import ask, at_terminal, print_json, say, table, when
 from farhand.policy import desk as policy
-from farhand_bus import config, control, gate
+from farhand_bus import control
 from farhand_bus.control import Call
 from farhand_bus.home import Home
-from farhand_schemas.apps import APPS
+from farhand_schemas.apps import APPS, TOKENS
 
 
 def enable(home: Home, arguments: Namespace) -> None:
@@ -27,17 +28,17 @@ def disable(home: Home, _: Namespace) -> None:
 def list_tokens(home: Home, arguments: Namespace) -> None:
     from farhand.secrets.tokens import stored
 
-    saved = [{"app": app, "bot": one.bot, "key_in": one.key_in} for app in APPS if (one := stored(home, app))]
+    saved = [{"app": app, "bot": one.bot, "key_in": one.key_in} for app in TOKENS if (one := stored(home, app))]
     if arguments.json:
         return print_json(saved)
     table(("APP", "BOT", "KEY IN"), [[*one.values()] for one in saved], empty="No token is saved.")
 
 
-def save_token(home: Home, app: str, pasted: str) -> None:
+def save_token(home: Home, name: str, pasted: str) -> None:
     from farhand.desk import apps
 
-    stored = apps.set_token(home, app, pasted)
-    say(f"Saved the token of @{stored.bot}, encrypted.")
+    stored = apps.set_token(home, name, pasted)
+    say(f"Saved the token of @{stored.bot}, encrypted." if name in APPS else f"Saved the {name} token, encrypted.")
     if stored.key_in == "file":
         say(apps.KEY_IN_FILE)
 
@@ -45,12 +46,14 @@ def save_token(home: Home, app: str, pasted: str) -> None:
 def set_token(home: Home, arguments: Namespace) -> None:
     from farhand.desk import apps
 
-    apps.setup_of(arguments.app)
+    app = apps.app_of(arguments.app)
     typing = at_terminal()
     pasted = (
         ask("Token (not shown):", secret=True) if typing else sys.stdin.buffer.read(1 << 16).decode(errors="replace")
     )
     save_token(home, arguments.app, pasted)
+    for name in apps.missing_tokens(home, app):
+        say(f"{APPS[app].title} needs one more: run `farhand token set {name}`.")
 
 
 def remove_token(home: Home, arguments: Namespace) -> None:
@@ -60,24 +63,37 @@ def remove_token(home: Home, arguments: Namespace) -> None:
     say("Removed. The token itself works until you revoke it with the chat app.")
 
 
-def show_link(home: Home) -> None:
+def picture(_: Home, arguments: Namespace) -> None:
+    from importlib.resources import files
+
+    target = Path(arguments.path or ".").expanduser()
+    target = target / "farhand.png" if target.is_dir() else target
+    with target.open("xb") as file:
+        file.write(files("farhand_deploy").joinpath("farhand.png").read_bytes())
+    say(f"Saved {target}. It is 512 by 512 pixels.")
+
+
+def show_link(home: Home, app: str) -> None:
     import segno
 
     from farhand.desk import apps
 
-    link = apps.pair_link(home)
-    segno.make(link, error="l").terminal(compact=True, border=2)
-    say(f"{link}\nScan this with the phone's camera, or open the link, and tap Start. It works once, for 10 minutes.")
+    invitation, _ = apps.invite(home, app)
+    segno.make(invitation.link, error="l").terminal(compact=True, border=2)
+    say(f"{invitation.link}\n{invitation.steps}\nIt works once, for 10 minutes.")
 
 
 def link(home: Home, arguments: Namespace) -> None:
     from farhand.desk import apps
 
+    app = arguments.app or apps.likely_app(home)
     if arguments.json:
-        return print_json({"link": apps.pair_link(home)})
-    show_link(home)
-    if not gate.read(home).connects or not config.read(home).telegram.enabled or not control.call(home, Call("status")):
-        say("Telegram is not connected now, so nothing will answer yet. See `farhand doctor`.")
+        invitation, code = apps.invite(home, app)
+        return print_json({"app": app, "link": invitation.link, "code": code})
+    show_link(home, app)
+    status = control.call(home, Call("status"))
+    if not (status and any(service.name == app and service.pid for service in status.services)):
+        say(f"{APPS[app].title} is not connected now, so nothing will answer yet. See `farhand doctor`.")
     say("Then confirm it here: `farhand pair list`, and `farhand pair allow CODE`.")
 
 

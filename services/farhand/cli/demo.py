@@ -33,4 +33,4 @@ def demo(_: Home, __: Namespace) -> None:
         with group.running(home):
             chat.converse(home, opening="Write a small program that says hello, and run it.")
         shutil.rmtree(home.runtime)
-    say("That was the demo. `farhand setup` connects Telegram and a real agent.")
+    say("That was the demo. `farhand setup` connects a chat app and a real agent.")

@@ -44,7 +44,7 @@ def parser() -> argparse.ArgumentParser:
         command.add_argument("--last", type=int, default=default, metavar="N", help=f"how many (default {default})")
 
     add(root, "run", "setup:run", "Set up on first use, then run in the foreground")
-    add(root, "setup", "setup:setup", "Walk through the disclosure, a token, a harness, a project and pairing")
+    add(root, "setup", "setup:setup", "Walk through the disclosure, chat apps, a harness, a project and pairing")
     add(root, "demo", "demo:demo", "Try Farhand in a scratch project, with a scripted model")
     add(root, "chat", "chat:chat", "Talk to an agent from this terminal")
 
@@ -71,8 +71,12 @@ def parser() -> argparse.ArgumentParser:
     under = family("token", "access:list_tokens", "List, set or remove the bots' tokens")
     add(under, "set APP", "access:set_token", "Check and save the token on standard input")
     add(under, "remove APP", "access:remove_token", "Forget a token")
+    under = add(root, "slack", "", "Make the Slack app").add_subparsers(required=True, metavar="ACTION")
+    manifest = add(under, "manifest", "slack:manifest", "Print its manifest, and the link that makes it", lists=True)
+    manifest.add_argument("--name", default="Farhand", help="what Slack calls it")
+    add(root, "picture [PATH]", "access:picture", "Save the bots' picture, to upload to the chat apps")
     under = family("pair", "access:list_pairings", "Say who can use the bot")
-    add(under, "link", "access:link", "Make a one-use link and its QR code", lists=True)
+    add(under, "link [APP]", "access:link", "Make a one-use link and its QR code", lists=True)
     add(under, "list", "access:list_pairings", "List requests and paired accounts", lists=True)
     add(under, "allow CODE", "access:allow", "Confirm a request")
     add(under, "add APP USER_ID", "access:add", "Pair an account by its id")

@@ -8,20 +8,21 @@ import time
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from subprocess import Popen
 
-from farhand.cli import access, chat, demo, group
+from farhand.cli import access, chat, demo, group, slack
 from farhand.cli.harnesses import install_harness, introduce
 from farhand.cli.terminal import agrees, ask, read_line, say
 from farhand.desk import apps, harnesses, projects, settings
 from farhand.policy import desk as policy
 from farhand.policy.pairing import LIFETIME_SECONDS
 from farhand.runner import catalog
-from farhand.secrets import tokens
 from farhand_bus import config, control, gate
 from farhand_bus.errors import FarhandError
 from farhand_bus.home import Home
+from farhand_schemas.apps import APPS
 
 
 def _until_right(question: str, use: Callable[[str], object], *, secret: bool = False) -> None:
@@ -41,14 +42,32 @@ def _disclosure(home: Home) -> None:
         policy.enable(home, accept_disclosure=True)
 
 
-def _token(home: Home) -> None:
-    if stored := tokens.stored(home, "telegram"):
-        return say(f"The token of @{stored.bot} is saved.")
+def _apps(home: Home) -> None:
     if not gate.read(home).connects:
         return say("Skipped, since no chat app may connect.")
-    say(apps.setup_of("telegram").STEPS + "\n")
-    question = "Paste the token or BotFather's whole message (Enter skips):"
-    _until_right(question, lambda pasted: access.save_token(home, "telegram", pasted), secret=True)
+    while len(ready := apps.with_tokens(home)) < len(APPS):
+        for number, (name, app) in enumerate(APPS.items(), 1):
+            say(f"  {number}. {app.title}{': ready' * (name in ready)}")
+        answer = ask(f"{'Another app' if ready else 'Which app'}? Give its number (Enter goes on):").casefold()
+        if not answer:
+            return
+        if chosen := [name for number, name in enumerate(APPS, 1) if answer in (str(number), name)]:
+            _tokens(home, chosen[0])
+        else:
+            say(f"Give a number from 1 to {len(APPS)}.")
+    say("Every app has its bot.")
+
+
+def _tokens(home: Home, app: str) -> None:
+    """An app that has them all is asked for new ones."""
+    for name in apps.missing_tokens(home, app) or APPS[app].tokens:
+        if name == "slack":
+            say(f"\nThis link makes the app:\n{slack.link()}")
+        say(f"\n{apps.setup_of(app).steps(name)}\n")
+        _until_right("Paste the token (Enter skips):", partial(access.save_token, home, name), secret=True)
+        if not home.token(name).exists():
+            break
+    say()
 
 
 def _harness(home: Home) -> None:
@@ -100,20 +119,26 @@ def _unquoted(path: str) -> str:
 
 
 def _has_bot(home: Home) -> bool:
-    return gate.read(home).connects and tokens.stored(home, "telegram") is not None
+    return gate.read(home).connects and bool(apps.with_tokens(home))
 
 
 def _pairing(home: Home) -> None:
     if paired := policy.pairings(home)[1]:
-        return say(f"Paired: {', '.join(f'{one.app} {one.name or one.user_id}' for one in paired)}.")
+        say(f"Paired: {', '.join(f'{one.app} {one.name or one.user_id}' for one in paired)}.")
     if not _has_bot(home):
         return say("Skipped, since there is no bot yet.")
-    access.show_link(home)
+    for app in apps.unpaired(home):
+        say(f"{APPS[app].title}:")
+        _pair(home, app)
+
+
+def _pair(home: Home, app: str) -> None:
+    access.show_link(home, app)
     say("Waiting for your phone (Enter skips)…")
     deadline, refused = time.time() + LIFETIME_SECONDS, set()
     while time.time() < deadline:
         for request in policy.pairings(home)[0]:
-            if request.code not in refused:
+            if request.app == app and request.code not in refused:
                 say(f"{request.name} (user id {request.user_id}) asks to pair, by {request.via}.")
                 if agrees(f"Is that you, and does the chat show the code {request.code}?"):
                     policy.allow(home, request.code)
@@ -122,12 +147,12 @@ def _pairing(home: Home) -> None:
         if select.select([0], [], [], 0.2)[0]:
             read_line()
             break
-    say("Not paired. Later, run `farhand pair link`.")
+    say(f"Not paired. Later, run `farhand pair link {app}`.")
 
 
 def _before_pairing(home: Home) -> None:
     say("Setting up Farhand. Enter skips a step, and `farhand setup` comes back to it.")
-    steps = {"What you should know": _disclosure, "A Telegram bot": _token, "An agent": _harness, "A project": _project}
+    steps = {"What you should know": _disclosure, "A chat app": _apps, "An agent": _harness, "A project": _project}
     for number, (title, step) in enumerate(steps.items(), 1):
         say(f"\n{number}/5  {title}\n")
         step(home)
@@ -158,7 +183,7 @@ def run(home: Home, arguments: Namespace) -> None:
         if _has_bot(home):
             return _serve(home, ours, usable=usable)
         if usable:
-            say("\nThere is no bot yet, so here is the terminal chat. `farhand setup` connects Telegram.")
+            say("\nThere is no bot yet, so here is the terminal chat. `farhand setup` connects a chat app.")
             return chat.converse(home)
     say("\nNo agent is ready yet (see `farhand doctor`), so here is the demo.\n")
     demo.demo(home, arguments)

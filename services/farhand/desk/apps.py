@@ -1,15 +1,16 @@
-"""The chat apps' tokens."""
+"""The chat apps' tokens, and the way to pair on each."""
 
 from importlib import import_module
-from types import ModuleType
+from typing import cast
 
+from farhand.connectors.kit.setup import Invitation, Setup
 from farhand.desk import settings
 from farhand.policy import desk as policy
 from farhand.secrets import tokens
 from farhand_bus import config, control, gate
 from farhand_bus.errors import FarhandError
 from farhand_bus.home import Home
-from farhand_schemas.apps import APPS
+from farhand_schemas.apps import APPS, TOKENS
 from farhand_schemas.tokens import StoredToken
 
 KEY_IN_FILE = (
@@ -18,35 +19,64 @@ KEY_IN_FILE = (
 )
 
 
-def setup_of(app: str) -> ModuleType:
-    """The connector's `setup` module."""
-    if app not in APPS:
-        raise FarhandError(f"There is no app called {app}. Choose from: {', '.join(APPS)}.")
-    return import_module(f"farhand.connectors.{app}.setup")
+def setup_of(app: str) -> Setup:
+    return cast(Setup, import_module(f"farhand.connectors.{policy.known_app(app)}.setup"))
 
 
-def set_token(home: Home, app: str, pasted: str) -> StoredToken:
+def app_of(token: str) -> str:
+    if token not in TOKENS:
+        raise FarhandError(f"There is no token called {token}. Choose from: {', '.join(TOKENS)}.")
+    return TOKENS[token]
+
+
+def missing_tokens(home: Home, app: str) -> list[str]:
+    return [name for name in APPS[app].tokens if not home.token(name).exists()]
+
+
+def with_tokens(home: Home) -> list[str]:
+    return [app for app in APPS if not missing_tokens(home, app)]
+
+
+def unpaired(home: Home) -> list[str]:
+    """The apps that have a bot, and nobody to use it."""
+    taken = {account.app for account in policy.pairings(home)[1]}
+    return [app for app in with_tokens(home) if app not in taken]
+
+
+def load_tokens(home: Home, app: str) -> dict[str, str]:
+    return {name: tokens.load(home, name) for name in APPS[app].tokens}
+
+
+def set_token(home: Home, name: str, pasted: str) -> StoredToken:
+    app = app_of(name)
     setup, current = setup_of(app), getattr(config.read(home), app)
     gate.require_network(home, "check a token")
-    token = setup.extract_token(pasted)
-    stored = tokens.save(home, app, token, bot=setup.check_token(current, token))
+    token = setup.extract_token(name, pasted)
+    bot = setup.check_token(current, name, token)
+    stored = tokens.save(home, name, token, bot=bot.name, bot_id=bot.id)
     if not current.enabled:
         settings.put(home, [app, "enabled"], True)
     control.refresh(home)
-    policy.note(home, "token", f"Saved a token for {app}")
+    policy.note(home, "token", f"Saved a token for {name}")
     return stored
 
 
-def remove_token(home: Home, app: str) -> None:
-    if app not in APPS or not tokens.remove(home, app):
-        raise FarhandError(f"No token is saved for {app}.")
+def remove_token(home: Home, name: str) -> None:
+    if name not in TOKENS or not tokens.remove(home, name):
+        raise FarhandError(f"No token is saved for {name}.")
     control.refresh(home)
-    policy.note(home, "token", f"Removed the token for {app}")
+    policy.note(home, "token", f"Removed the token for {name}")
 
 
-def pair_link(home: Home, app: str = "telegram") -> str:
-    stored = tokens.stored(home, app)
-    if stored is None:
-        raise FarhandError(f"A link needs a bot. Run `farhand token set {app}` first.")
-    link: str = setup_of(app).pair_link(stored.bot, policy.new_link(home))
-    return link
+def likely_app(home: Home) -> str:
+    """The one to pair on, if none is named."""
+    return next(iter(unpaired(home) or with_tokens(home) or APPS))
+
+
+def invite(home: Home, app: str) -> tuple[Invitation, str]:
+    """A way to the bot, and the one-use code that asks to pair."""
+    setup, stored = setup_of(app), tokens.stored(home, app)
+    if stored is None or missing_tokens(home, app):
+        raise FarhandError(f"A link needs a bot. Run `farhand token set {missing_tokens(home, app)[0]}` first.")
+    code = policy.new_link(home)
+    return setup.invitation(stored, code), code

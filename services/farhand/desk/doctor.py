@@ -5,9 +5,10 @@ import os
 import shutil
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
-from msgspec import Struct
-
+from farhand.connectors.kit.setup import Finding, Trouble
 from farhand.desk import apps, parked, projects
 from farhand.policy import desk as policy
 from farhand.runner import catalog
@@ -17,7 +18,7 @@ from farhand_bus.client import Client
 from farhand_bus.errors import FarhandError
 from farhand_bus.home import Home
 from farhand_bus.store import envelope
-from farhand_schemas.apps import APPS
+from farhand_schemas.apps import APPS, TOKENS
 from farhand_schemas.events import Ping
 from farhand_schemas.gate import CLOSED
 from farhand_schemas.settings import Settings
@@ -26,21 +27,13 @@ from farhand_schemas.topics import SERVICES
 LOW_DISK_BYTES = 200 << 20
 
 
-class Finding(Struct, frozen=True):
-    problem: str
-    fix: str
-    serious: bool = True
-    """False for something that is worth knowing, and may be just as you want it."""
-
-
 def examine(home: Home) -> list[Finding]:
     found = [*_home(home), *_group(home)]
     try:
         settings = config.read(home)
     except FarhandError as error:
         return [*found, Finding(str(error), f"Mend {home.config} in an editor.")]
-    for app in APPS:
-        found += _app(home, settings, app)
+    found += _apps(home, settings)
     return [*found, *(Finding(*one) for one in catalog.doctor(home, settings)), *_projects(home)]
 
 
@@ -48,8 +41,9 @@ def mend(home: Home) -> None:
     """Apply the fixes that need no choice."""
     policy.rebuild_gate(home)
     home.state.chmod(0o700)
-    if not gate.read(home).airgap and tokens.stored(home, "telegram"):
-        apps.setup_of("telegram").clear_webhook(config.read(home).telegram, tokens.load(home, "telegram"))
+    for app in [] if gate.read(home).airgap else apps.with_tokens(home):
+        with suppress(FarhandError):  # the examination that follows names it
+            apps.setup_of(app).mend(getattr(config.read(home), app), apps.load_tokens(home, app))
 
 
 def _home(home: Home) -> Iterator[Finding]:
@@ -111,24 +105,39 @@ async def _silent(home: Home, names: list[str]) -> list[str]:
     return [name for name, ok in zip(names, answered, strict=True) if not ok]
 
 
-def _app(home: Home, settings: Settings, app: str) -> Iterator[Finding]:
-    title = APPS[app].title
+def _apps(home: Home, settings: Settings) -> Iterator[Finding]:
+    begun = [app for app in APPS if len(apps.missing_tokens(home, app)) < len(APPS[app].tokens)]
+    if not begun:
+        yield Finding("No chat app has a token.", f"Run `farhand setup`, or `farhand token set {'|'.join(APPS)}`.")
+    with suppress(FarhandError):  # a token that cannot be read is found below
+        if any(one.key_in == "file" for name in TOKENS if (one := tokens.stored(home, name))):
+            yield Finding(apps.KEY_IN_FILE, "To use a keyring, unlock one and set the tokens again.", serious=False)
+    with ThreadPoolExecutor() as pool:  # one platform that is away takes long enough
+        checks = [pool.submit(_bot, home, settings, app) for app in begun]
+    for app, check in zip(begun, checks, strict=True):
+        yield from check.result()
+        yield from _accounts(home, app)
+
+
+def _bot(home: Home, settings: Settings, app: str) -> list[Finding]:
+    title, own = APPS[app].title, getattr(settings, app)
+    if missing := apps.missing_tokens(home, app):
+        return [Finding(f"{title} lacks its {name} token.", f"Run `farhand token set {name}`.") for name in missing]
+    if not own.enabled:
+        return [Finding(f"{title} is switched off.", f"Run `farhand config set {app}.enabled true`.", serious=False)]
     try:
-        stored = tokens.stored(home, app)
-        if stored is None:
-            yield Finding(f"{title} has no token.", f"Run `farhand token set {app}`.")
-            return
-        if stored.key_in == "file":
-            yield Finding(apps.KEY_IN_FILE, "To use a keyring, unlock one and set the token again.", serious=False)
-        if not (own := getattr(settings, app)).enabled:
-            yield Finding(f"{title} is switched off.", f"Run `farhand config set {app}.enabled true`.", serious=False)
-        elif gate.read(home).connects:
-            yield from (Finding(*one) for one in apps.setup_of(app).diagnose(own, tokens.load(home, app)))
+        return apps.setup_of(app).diagnose(own, apps.load_tokens(home, app)) if gate.read(home).connects else []
+    except Trouble as trouble:
+        return [trouble.finding]
     except FarhandError as error:
-        yield Finding(f"{title}'s token cannot be used.", str(error))
+        return [Finding(f"{title}'s token cannot be used.", str(error))]
+
+
+def _accounts(home: Home, app: str) -> Iterator[Finding]:
+    title = APPS[app].title
     paired = [account for account in policy.pairings(home)[1] if account.app == app]
     if not paired:
-        yield Finding(f"Nobody is paired on {title}.", "Run `farhand pair link`.")
+        yield Finding(f"Nobody is paired on {title}.", f"Run `farhand pair link {app}`.")
     for account in paired:
         if account.suspended(time.time()):
             fix = f"Message the bot for a new code, or run `farhand pair add {app} {account.user_id}`."

@@ -1,6 +1,8 @@
 """The policy service."""
 
 import os
+from collections.abc import Callable
+from typing import TypeVar
 
 from farhand.policy import activity
 from farhand.policy.admission import Admission
@@ -10,9 +12,11 @@ from farhand_bus.service import Service
 from farhand_bus.store import Transaction
 from farhand_schemas.apps import CONNECTORS
 from farhand_schemas.events import Activity, Event
-from farhand_schemas.inbound import Inbound, UnstoredStop
-from farhand_schemas.outbound import Block, Glimpse, Menu, Receipt, Recheck, Reply
+from farhand_schemas.inbound import Fetch, Inbound, Peek, UnstoredStop
+from farhand_schemas.outbound import Block, Glimpse, Menu, Peeked, Receipt, Recheck, Reply
 from farhand_schemas.topics import decode
+
+T = TypeVar("T")
 
 
 def main() -> None:
@@ -20,9 +24,12 @@ def main() -> None:
     clearance = Clearance(service.home, service.gate)
     admission = Admission(service, clearance)
 
-    def glimpse(glimpse: Glimpse) -> None:
-        with service.transaction() as tx:
-            clearance.glimpse(tx, glimpse)
+    def passing(handle: Callable[[Transaction, T], None]) -> Callable[[T], None]:
+        def handler(body: T) -> None:
+            with service.transaction() as tx:
+                handle(tx, body)
+
+        return handler
 
     def parked(tx: Transaction, event: Event) -> None:
         match decode(event):
@@ -44,7 +51,10 @@ def main() -> None:
     service.on(Inbound, admission.inbound)
     service.on_transient(UnstoredStop, admission.unstored_stop)
     service.on(Reply, clearance.reply)
-    service.on_transient(Glimpse, glimpse)
+    service.on_transient(Glimpse, passing(clearance.glimpse))
+    service.on_transient(Peek, admission.peek)
+    service.on_transient(Peeked, passing(clearance.peeked))
+    service.on(Fetch, clearance.fetch)
     service.on(Recheck, clearance.recheck)
     service.on(Menu, clearance.menu)
     service.on(Activity, clearance.note)

@@ -13,8 +13,19 @@ from farhand_bus.service import Service
 from farhand_bus.store import Transaction
 from farhand_schemas.events import Erase
 from farhand_schemas.ids import Account, Person
-from farhand_schemas.inbound import Admitted, AdmittedStop, Inbound, Message, Refused, Tap, UnstoredStop, is_stop
-from farhand_schemas.outbound import PAIRING, Block
+from farhand_schemas.inbound import (
+    Admitted,
+    AdmittedPeek,
+    AdmittedStop,
+    Inbound,
+    Message,
+    Peek,
+    Refused,
+    Tap,
+    UnstoredStop,
+    is_stop,
+)
+from farhand_schemas.outbound import PAIRING, Block, ClearedPeek
 
 LOCKED_DOWN = (
     "Lockdown is on: messages and Allow taps are not accepted. Stop and Deny still work. "
@@ -51,6 +62,13 @@ class Admission:
         if is_stop(stop.said) and admit(stop.said, paired, self.service.gate(), time.time()) is Verdict.PAIRED:
             self.service.announce(AdmittedStop(stop.said))
 
+    def peek(self, peek: Peek) -> None:
+        paired, now = accounts.find(self.service.store.db, peek.account), self.service.gate()
+        if paired and admit(peek, paired, now, time.time()) is Verdict.PAIRED:
+            self.service.announce(AdmittedPeek(peek, Person(paired.person, paired.workspace)))
+        else:
+            self.service.announce(ClearedPeek(peek.id, now.epoch), to=peek.account.app)
+
     def _lock_down(self, tx: Transaction, said: Message, account: Account) -> None:
         gate.change(self.service.home, lambda old: replace(old, lockdown=True))
         activity.record(tx, "lockdown", f"Lockdown switched on by {account.key}", notice=True)
@@ -65,7 +83,7 @@ class Admission:
             tx.emit(Erase())
         if account is None:
             return
-        if verdict in STRANGERS and isinstance(said, Message):
+        if verdict in STRANGERS and isinstance(said, Message) and said.direct:
             self._offer_pairing(tx, said, account, verdict, now)
         if not self.rates.within(f"{verdict} {account.key}", 1, now):
             return

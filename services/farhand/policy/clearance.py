@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from farhand.policy import accounts, activity
 from farhand.policy.redaction import Redactor
 from farhand.policy.rendering import render
@@ -11,18 +13,24 @@ from farhand_bus import files, fingerprints
 from farhand_bus.disk import Watched
 from farhand_bus.home import Home
 from farhand_bus.store import Transaction
+from farhand_schemas.apps import APPS
 from farhand_schemas.events import Activity
 from farhand_schemas.gate import Gate
 from farhand_schemas.ids import Account, Chat, new_id
+from farhand_schemas.inbound import ClearedFetch, Fetch, Fetched
 from farhand_schemas.outbound import (
     Block,
     Button,
+    Choice,
     Cleared,
     ClearedGlimpse,
     ClearedMenu,
+    ClearedPeek,
     File,
     Glimpse,
     Menu,
+    Panel,
+    Peeked,
     Receipt,
     Recheck,
     Rechecked,
@@ -32,7 +40,12 @@ from farhand_schemas.outbound import (
 )
 
 LABEL_LIMIT = 48
+TITLE_LIMIT = 90
 VAULT_NOTICE = "Replies from this session stay on the computer. Send /new to start another."
+
+
+def _judge(tx: Transaction, route: Route, gate: Gate) -> Verdict:
+    return release(route, accounts.find(tx.db, route.account), gate, time.time())
 
 
 class Clearance:
@@ -44,14 +57,33 @@ class Clearance:
         route, view, gate = reply.route, reply.view, self.gate()
         if self._passes(tx, route, gate):
             copies = [self._redacted(tx, file, route) for file in view.files]
-            cleared = Cleared(route, gate.epoch, render(view.blocks, self.redactor()), self._buttons(view), copies)
+            body, title = render(view.blocks, self.redactor()), self._line(view.thread_title, TITLE_LIMIT)
+            cleared = Cleared(route, gate.epoch, body, self._buttons(view), copies, view.kind, title)
             tx.emit(cleared, to=route.chat.app, note=Verdict.CLEARED)
 
     def glimpse(self, tx: Transaction, glimpse: Glimpse) -> None:
         route, view, gate = glimpse.route, glimpse.view, self.gate()
-        if release(route, accounts.find(tx.db, route.account), gate, time.time()) is Verdict.CLEARED:
+        if _judge(tx, route, gate) is Verdict.CLEARED:
             cleared = ClearedGlimpse(route, gate.epoch, render(view.blocks, self.redactor()), self._buttons(view))
             tx.emit(cleared, to=route.chat.app)
+
+    def peeked(self, tx: Transaction, peeked: Peeked) -> None:
+        route, gate = peeked.route, self.gate()
+        panels, choices = [], []
+        if _judge(tx, route, gate) is Verdict.CLEARED:
+            panels = [Panel(render(view.blocks, self.redactor()), self._buttons(view)) for view in peeked.panels]
+            # An argument that had to be masked or cut would mean something else.
+            whole = [one for one in peeked.choices if self._line(one.argument, TITLE_LIMIT) == one.argument]
+            choices = [Choice(self._line(one.label, TITLE_LIMIT), one.argument) for one in whole]
+        tx.emit(ClearedPeek(route.id, gate.epoch, panels, choices), to=route.chat.app)
+
+    def fetch(self, tx: Transaction, fetch: Fetch) -> None:
+        account, gate = fetch.account, self.gate()
+        route = Route(id=fetch.turn, chat=Chat(account.app, account.user_id), account=account, epoch=gate.epoch)
+        if (verdict := _judge(tx, route, gate)) is Verdict.CLEARED:
+            tx.emit(ClearedFetch(fetch.turn, account, fetch.files, fetch.most_bytes), to=account.app, note=verdict)
+        else:
+            tx.emit(Fetched(fetch.turn, failed="Farhand may not fetch files now."), note=f"withheld: {verdict}")
 
     def recheck(self, tx: Transaction, recheck: Recheck) -> None:
         gate = self.gate()
@@ -68,10 +100,11 @@ class Clearance:
     def say(self, tx: Transaction, chat: Chat, account: Account, *blocks: Block, prefix: str = "policy-") -> None:
         """Policy's own words go out by the same door."""
         route = Route(id=prefix + new_id(), chat=chat, account=account, epoch=self.gate().epoch, priority="control")
-        self.reply(tx, Reply(route, View(list(blocks))))
+        spelled = [replace(block, text=APPS[chat.app].spelled(block.text)) for block in blocks]
+        self.reply(tx, Reply(route, View(spelled)))
 
     def _passes(self, tx: Transaction, route: Route, gate: Gate) -> bool:
-        verdict = release(route, accounts.find(tx.db, route.account), gate, time.time())
+        verdict = _judge(tx, route, gate)
         if verdict is Verdict.CLEARED:
             return True
         tx.emit(Receipt(route.id, "withheld", verdict), note=f"withheld: {verdict}")
@@ -84,10 +117,12 @@ class Clearance:
         return False
 
     def _buttons(self, view: View) -> list[list[Button]]:
-        def label(button: Button) -> str:
-            return render([Block(button.label, limit=LABEL_LIMIT)], self.redactor()).text
+        return [
+            [replace(button, label=self._line(button.label, LABEL_LIMIT)) for button in row] for row in view.buttons
+        ]
 
-        return [[Button(label(button), button.action, button.style) for button in row] for row in view.buttons]
+    def _line(self, text: str, limit: int) -> str:
+        return text and render([Block(text, limit=limit)], self.redactor()).text
 
     def _redacted(self, tx: Transaction, file: File, route: Route) -> File:
         activity.record(tx, "file", f"Cleared {file.name} for {route.account.key}")

@@ -16,7 +16,8 @@ from farhand_bus.home import Home
 from farhand_bus.store import STORAGE_ERRORS, Store, Transaction
 from farhand_schemas.apps import APPS
 from farhand_schemas.gate import CLOSED, Gate
-from farhand_schemas.ids import Account, Chat
+from farhand_schemas.ids import OWNER, Account, Chat
+from farhand_schemas.inbound import Paired
 from farhand_schemas.outbound import Block
 
 DISCLOSURE = """\
@@ -106,9 +107,14 @@ def rebuild_gate(home: Home) -> None:
     control.refresh(home)
 
 
+def known_app(name: str) -> str:
+    if name not in APPS:
+        raise FarhandError(f"There is no app called {name}. Choose from: {', '.join(APPS)}.")
+    return name
+
+
 def account(app: str, user_id: str) -> Account:
-    if app not in APPS:
-        raise FarhandError(f"There is no app called {app}. Choose from: {', '.join(APPS)}.")
+    known_app(app)
     if not (user_id.isascii() and user_id.isalnum()):
         raise FarhandError(f"{user_id} is not a user id. Give the id that `farhand pair list` shows, not a name.")
     return Account(app, user_id)
@@ -143,7 +149,9 @@ def allow(home: Home, code: str) -> pairing.Request:
 
 def add(home: Home, who: Account, name: str = "") -> None:
     with _changing(home) as tx:
-        accounts.add(tx.db, who, name, time.time())
+        accounts.add(tx.db, who, name, now := time.time())
+        for reader in ("bridge", who.app):
+            tx.emit(Paired(who, OWNER, now), to=reader)
         activity.record(tx, "paired", f"Paired {who.key}")
         gate.change(home, lambda old: replace(old, revoked=old.revoked - {who.key}))
 

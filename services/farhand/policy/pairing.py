@@ -11,6 +11,7 @@ from farhand_schemas.inbound import Message
 
 LIFETIME_SECONDS = 600
 MOST_PENDING = 3
+"""On each app."""
 MOST_ACCOUNTS = 5
 _ALPHABET = "ABCDEFGHJKLMNPQRSTUVWXYZ23456789"  # 32 characters, none that look alike
 
@@ -39,9 +40,8 @@ def new_link(db: Connection, now: float) -> str:
 
 def use_link(db: Connection, message: Message, now: float) -> bool | None:
     """Spend the link that this message came by. False if it no longer works, None if there is no such link."""
-    verb, code = message.command or ("", "")
-    link = db.execute("SELECT expires_at FROM links WHERE code = ?", (code,)).fetchone() if verb == "start" else None
-    if link is None:
+    verb, code = message.command or ("start", message.text.strip().strip("`"))
+    if verb != "start" or not db.execute("SELECT 1 FROM links WHERE code = ?", (code,)).fetchone():
         return None
     return bool(
         db.execute("UPDATE links SET expires_at = ?1 - 1 WHERE code = ?2 AND expires_at > ?1", (now, code)).rowcount
@@ -50,10 +50,10 @@ def use_link(db: Connection, message: Message, now: float) -> bool | None:
 
 def ask(db: Connection, account: Account, message: Message, via: str, now: float) -> tuple[Request, bool] | None:
     """The account's request and whether it is new, or None while too many others wait. A link always gets a place."""
-    waiting = pending(db, now)
+    waiting = [request for request in pending(db, now) if request.app == account.app]
     if via == "code":
         for request in waiting:
-            if (request.app, request.user_id) == (account.app, account.user_id):
+            if request.user_id == account.user_id:
                 return request, False
         if len(waiting) >= MOST_PENDING:
             return None

@@ -82,7 +82,7 @@ def _continues(text: str, position: int) -> bool:
 
 
 def well_nested(spans: list[Span]) -> list[Span]:
-    """In reading order, with no emphasis inside the same emphasis and none around code, which Telegram refuses."""
+    """In reading order, with no emphasis inside the same emphasis and none around code, which not every app takes."""
     code = sorted((span for span in spans if span.style in ("code", "pre")), key=lambda span: span.start)
     ends = [span.end for span in code]
     nested = []

@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from farhand.policy.accounts import Paired
 from farhand_schemas.gate import Gate
-from farhand_schemas.inbound import Message, Tap, is_stop
+from farhand_schemas.inbound import Message, Peek, Tap, is_stop
 from farhand_schemas.outbound import PAIRING, Route
 
 MAX_AGE_SECONDS = 120
@@ -39,18 +39,18 @@ def _standing(paired: Paired | None, key: str, gate: Gate, now: float) -> Verdic
     return Verdict.SUSPENDED if paired.suspended(now) else None
 
 
-def admit(said: Message | Tap, paired: Paired | None, gate: Gate, now: float) -> Verdict:
-    """The one check for messages and taps. It looks at the sender, never at the chat."""
+def admit(said: Message | Tap | Peek, paired: Paired | None, gate: Gate, now: float) -> Verdict:
+    """The one check for messages, taps and peeks. It looks at the sender, never at the chat."""
     closed = Verdict.AIRGAP if gate.airgap else None if gate.enabled else Verdict.DISABLED
-    if not said.direct:
+    if not (isinstance(said, Peek) or said.direct or said.private):
         return Verdict.GROUP
     if refusal := _standing(paired, said.account.key if said.account else "", gate, now):
         return closed or refusal
-    if is_control(said):
+    if not isinstance(said, Peek) and is_control(said):
         return Verdict.PAIRED
     if gate.lockdown:
         return closed or Verdict.LOCKDOWN
-    if isinstance(said, Tap):
+    if not isinstance(said, Message):
         return closed or Verdict.PAIRED
     # A message that was on its way in as the gate closed is not run, and is offered again like an old one.
     return Verdict.LATE if closed or said.age > MAX_AGE_SECONDS else Verdict.PAIRED

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from msgspec.structs import replace
 
-from farhand.runner import actions, failures
+from farhand.runner import actions, attachments, failures
 from farhand.runner.failures import Failed
 from farhand.runner.forms import Form
 from farhand.runner.ledger import Conversation
@@ -46,6 +46,7 @@ class Agent:
         self.heard_at = time.monotonic()
         self.denied = False
         """Something was denied in this turn."""
+        self._sees_pictures = False
         self._error: str | None = None
         self._turn: Listener | None = None
         self._connection: Connection | None = None
@@ -64,7 +65,9 @@ class Agent:
             raise Failed("agent_error", "The agent speaks a version of ACP that Farhand does not.")
         setup = {"cwd": self.place.folder, "mcpServers": [], **launch.setup}
         self._preface = launch.preface
-        if earlier and await self._resume(earlier, hello.get("agentCapabilities") or {}, setup):
+        able = hello.get("agentCapabilities") or {}
+        self._sees_pictures = bool((able.get("promptCapabilities") or {}).get("image"))
+        if earlier and await self._resume(earlier, able, setup):
             self.conversation = earlier
             return
         if earlier:
@@ -118,15 +121,13 @@ class Agent:
         assert self.conversation
         return self.profile.mode_for(self.place) or self.conversation.first_mode
 
-    async def prompt(self, text: str, turn: Listener) -> str:
+    async def prompt(self, text: str, files: list[str], turn: Listener) -> str:
         """The reason why the agent stopped."""
-        blocks = [text]
-        if not text.startswith("/"):  # agents look for a command in the first block
-            notes, self._preface = [self._preface, self.profile.plan_note if self.place.plan else ""], ""
-            blocks[:0] = filter(None, notes)
+        notes, self._preface = [self._preface, self.profile.plan_note if self.place.plan else ""], ""
+        prompt = [attachments.text(note) for note in notes if note]
+        prompt += attachments.content(text, files, sees_pictures=self._sees_pictures)
         self._turn, self.denied, self._error = turn, False, None
         try:
-            prompt = [{"type": "text", "text": block} for block in blocks]
             reply = await self._request("session/prompt", {"sessionId": self._id, "prompt": prompt})
         finally:
             self._turn = None

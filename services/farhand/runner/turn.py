@@ -160,7 +160,7 @@ class Turn:
         if self._cut.done():
             return self._cut.result()
         self._agent = agent
-        return self._ending(agent, await agent.prompt(prompt, self))
+        return self._ending(agent, await agent.prompt(prompt, self.start.files, self))
 
     async def _check(self, profile: Profile) -> Ending | None:
         """None once the gate, as it stands on return, lets the session's model have this turn."""

@@ -4,7 +4,7 @@ from farhand.bridge.core.records import Session, Turn
 from farhand.bridge.core.words import count, dotted, duration, header
 from farhand_bus import files
 from farhand_bus.home import Home
-from farhand_schemas.apps import app_named, utf16_length
+from farhand_schemas.apps import App, app_named, utf16_length
 from farhand_schemas.outbound import Block, Button, File, View
 from farhand_schemas.runs import Cause, Ended, Failure, LongText
 
@@ -20,6 +20,7 @@ FAILURES: dict[Cause, tuple[str, str]] = {
     "mode_refused": ("the agent cannot hold this mode", "Nothing was sent to it. Choose another with /mode."),
     "not_local": ("the model is not on this computer", "A vaulted project takes only a local model."),
     "folder_missing": ("the project is gone", "Choose another with /projects."),
+    "not_fetched": ("a file could not be fetched", "Nothing was run. Tap Retry, or send it again."),
     "agent_died": ("the agent quit", "It may have done part of the work. Retry sends the message again."),
     "interrupted": (
         "interrupted by a restart",
@@ -35,19 +36,24 @@ def _file(home: Home, name: str, text: LongText) -> File:
     return File(name, text.ref or files.put(home, text.head))
 
 
-def _failure(failure: Failure) -> list[Block]:
+def _failure(failure: Failure, app: App) -> list[Block]:
     title, step = FAILURES[failure.cause]
     resets = f"It resets {failure.resets.rstrip('.')}." if failure.resets else ""
     detail = [Block(failure.detail, limit=600, tight=True)] if failure.detail else []
-    return [Block(f"Stopped: {title}", "title"), *detail, Block(f"{resets} {step}".strip(), limit=400, tight=True)]
+    return [
+        Block(f"Stopped: {title}", "title"),
+        *detail,
+        Block(f"{resets} {app.spelled(step)}".strip(), limit=400, tight=True),
+    ]
 
 
 def view(home: Home, session: Session, turn: Turn, ended: Ended) -> View:
     blocks, attached, notes = [header(session, turn.mode)], [], []
     buttons = [Button("Retry", f"retry:{turn.id}")]
-    written, limit = bool(ended.text.head.strip()), app_named(turn.speaker.chat.app).text_limit
+    app = app_named(turn.speaker.chat.app)
+    written, limit = bool(ended.text.head.strip()), app.text_limit
     if ended.failure:
-        blocks += _failure(ended.failure)
+        blocks += _failure(ended.failure, app)
         if written:
             attached, notes = [_file(home, "partial-answer.md", ended.text)], ["Partial answer attached"]
     elif ended.outcome == "cancelled" and (turn.stopping or not written):

@@ -3,7 +3,7 @@
 from pathlib import PurePath
 
 from farhand.bridge.core.ledger import Ledger
-from farhand.bridge.core.records import Need, Session, Speaker, Turn
+from farhand.bridge.core.records import Need, Session, Speaker
 from farhand.bridge.core.words import clock, count, dotted, header
 from farhand.bridge.risk import spelled_out
 from farhand_bus import files
@@ -79,10 +79,10 @@ def _kind(need: Need) -> str:
     return need.asked.subject.kind if isinstance(need.asked.subject, Action) else "plan"
 
 
-def attachment(need: Need, speaker: Speaker) -> list[File]:
-    if need.reaches_vault and not speaker.at_desk:
+def attachment(need: Need, session: Session, speaker: Speaker) -> list[File]:
+    if (need.reaches_vault and not speaker.at_desk) or not overflows(need, session, speaker):
         return []
-    return [File(_FILE_NAMES.get(_kind(need), "request.txt"), need.file)] if need.file else []
+    return [File(_FILE_NAMES.get(_kind(need), "request.txt"), need.file)]
 
 
 def outcome(need: Need) -> str:
@@ -118,8 +118,9 @@ def _questions(need: Need, subject: Questions, room: int) -> tuple[list[Block], 
     return blocks, [*rows, [*done, Button("Skip", f"deny:{need.id}")]]
 
 
-def view(ledger: Ledger, need: Need, turn: Turn, session: Session) -> View:
-    speaker, heading = turn.speaker, header(session, turn.mode)
+def view(ledger: Ledger, need: Need, speaker: Speaker) -> View:
+    turn, session = ledger.context(need)
+    heading, attached = header(session, turn.mode), attachment(need, session, speaker)
     subject, risk, room = need.asked.subject, need.risk, _room(speaker)
     destructive = risk is not None and risk.level == "destructive"
     state = dotted("Needs you", "destructive" if destructive else "") if need.state == "open" else outcome(need)
@@ -132,15 +133,15 @@ def view(ledger: Ledger, need: Need, turn: Turn, session: Session) -> View:
         asked, rows = _questions(need, subject, room)
         blocks += asked
     elif text := spelled_out(_body(need).head[: room * 8]):
-        limit = room // 2 if need.file else 0
+        limit = room // 2 if attached else 0
         if isinstance(subject, Plan):
             blocks.append(Block(text, "markdown", limit=limit))
         else:
             blocks.append(Block(text, "code", limit=limit, language=_LANGUAGES.get(subject.kind, "")))
-    for file in attachment(need, speaker):
+    for file in attached:
         blocks.append(Block(f"Shortened. Read all of it in {file.name}, above.", "title"))
     if need.state != "open":
-        return View([*blocks, heading])
+        return View([*blocks, heading], kind="card")
     if risk:
         ran = [f"whatever {count(turn.commands, 'command')} did"] if turn.commands else []
         changed = ", ".join([*ran, *map(spelled_out, need.asked.changed[:50])]) or "nothing"
@@ -155,4 +156,4 @@ def view(ledger: Ledger, need: Need, turn: Turn, session: Session) -> View:
         elif risk.grant:
             blocks.append(Block(f"For this session would cover: {grant_words(risk.grant)}", limit=300, tight=True))
             rows.append([Button("Allow for this session", f"grant:{need.id}")])
-    return View([*blocks, heading], rows)
+    return View([*blocks, heading], rows, kind="card")

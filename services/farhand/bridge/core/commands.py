@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from farhand.bridge.core import sessions
 from farhand.bridge.core.ledger import Ledger
 from farhand.bridge.core.records import Session, Speaker, Turn
-from farhand_schemas.outbound import View
+from farhand_schemas.apps import app_named
+from farhand_schemas.outbound import Choice, MenuItem, View
 
 
 @dataclass
@@ -18,20 +19,24 @@ class Conversation:
     said_at: float
     folders: list[str] = field(default_factory=list)
 
-    def _mention(self, session: Session) -> Session:
+    def mention(self, session: Session) -> Session:
         self.folders.append(session.folder)
         return session
 
     def session(self) -> Session:
-        return self._mention(sessions.current(self.ledger, self.speaker))
+        return self.mention(sessions.current(self.ledger, self.speaker))
 
     def start_session(self, project: str = "") -> Session:
-        return self._mention(sessions.start(self.ledger, self.speaker, project))
+        return self.mention(sessions.start(self.ledger, self.speaker, project))
 
     def projects(self) -> list[str]:
         visible = sessions.projects(self.ledger, self.speaker)
         self.folders += visible.values()
         return list(visible)
+
+    def spelled(self, words: str) -> str:
+        """For Farhand's own words in a view that name a command. A reply that is a string needs none of this."""
+        return app_named(self.speaker.chat.app).spelled(words)
 
     def turn(self, id: str) -> Turn | None:
         """The turn with this id, if it is this person's."""
@@ -40,6 +45,8 @@ class Conversation:
 
 
 Handler = Callable[[Conversation, str], View | str | None]
+Suggest = Callable[[Conversation], list[Choice]]
+Panels = Callable[[Conversation], list[View]]
 
 
 @dataclass(frozen=True)
@@ -49,19 +56,32 @@ class Command:
     usage: str
     in_menu: bool
     run: Handler
+    argument: str
+    """One word for what it takes."""
+    suggest: Suggest
+    """Values for that. It changes nothing."""
 
 
 COMMANDS: dict[str, Command] = {}
 ALIASES: dict[str, str] = {}
 BUTTONS: dict[str, Handler] = {}
+DASHBOARD: list[Panels] = []
+"""Each gives some of its panels, and changes nothing."""
 STALE_BUTTON = "That button no longer works."
 
 
 def command(
-    name: str, summary: str, *, usage: str = "", in_menu: bool = True, aliases: tuple[str, ...] = ()
+    name: str,
+    summary: str,
+    *,
+    usage: str = "",
+    in_menu: bool = True,
+    aliases: tuple[str, ...] = (),
+    argument: str = "",
+    suggest: Suggest = lambda _: [],
 ) -> Callable[[Handler], Handler]:
     def declare(run: Handler) -> Handler:
-        COMMANDS[name] = Command(name, summary, usage, in_menu, run)
+        COMMANDS[name] = Command(name, summary, usage, in_menu, run, argument, suggest)
         ALIASES.update(dict.fromkeys(aliases, name))
         return run
 
@@ -74,6 +94,15 @@ def button(verb: str) -> Callable[[Handler], Handler]:
         return run
 
     return declare
+
+
+def panels(give: Panels) -> Panels:
+    DASHBOARD.append(give)
+    return give
+
+
+def menu() -> list[MenuItem]:
+    return [MenuItem(c.name, c.summary, c.usage, c.argument) for c in COMMANDS.values() if c.in_menu]
 
 
 def named(verb: str) -> Command | None:

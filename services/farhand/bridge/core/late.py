@@ -1,21 +1,19 @@
 """Messages that were first seen too late to run unasked."""
 
-from farhand.bridge.core import turns
 from farhand.bridge.core.ledger import Ledger
-from farhand.bridge.core.records import Speaker
+from farhand.bridge.core.records import Speaker, Turn
 from farhand.bridge.core.words import count
 from farhand_schemas.outbound import Block, Button, View
-from farhand_schemas.runs import Ended, LongText
+from farhand_schemas.runs import Ended
 
 BATCH_SECONDS = 0.6
 MOST_LISTED = 20
 
 
-def hold(ledger: Ledger, speaker: Speaker, prompt: LongText | None) -> None:
-    """`prompt` is None for anything but a plain prompt."""
+def hold(ledger: Ledger, speaker: Speaker, turn: Turn | None) -> None:
+    """`turn` is None for anything but a plain prompt."""
     chat = ledger.chat_of(speaker)
-    if prompt:
-        turn = turns.new(ledger, speaker, "", prompt, ledger.now)
+    if turn:
         turn.state, turn.reason, turn.result = "ended", "late", Ended(turn=turn.id, outcome="cancelled")
         ledger.turns.put(turn)
         chat.late_turns.append(turn.id)
@@ -32,10 +30,9 @@ def notify(ledger: Ledger, chat_id: str) -> None:
     total, listed = len(chat.late_turns) + chat.late_others, chat.late_turns[-MOST_LISTED:]
     were = "was" if total == 1 else "were"
     blocks = [Block(f"{count(total, 'message')} reached Farhand too late, and {were} not run.")]
-    blocks += [
-        Block(f"{n}. {' '.join(ledger.turns[id].prompt.head[:2000].split())}", limit=70, tight=n > 1)
-        for n, id in enumerate(listed, 1)
-    ]
+    for n, turn in enumerate((ledger.turns[id] for id in listed), 1):
+        said = [*turn.prompt.head[:2000].split(), *(file.name for file in turn.files)]
+        blocks.append(Block(f"{n}. {' '.join(said)}", limit=70, tight=n > 1))
     if total > len(listed):
         blocks.append(Block("Send anything else again if you still want it.", "note"))
     buttons = [Button("Run now" if len(listed) == 1 else f"Run {n}", f"retry:{id}") for n, id in enumerate(listed, 1)]

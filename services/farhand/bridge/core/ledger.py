@@ -4,12 +4,16 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from farhand.bridge.core.records import ChatState, Need, Session, Speaker, Table, Turn
+from farhand.bridge.core.words import session_name
 from farhand_bus.home import Home
 from farhand_bus.store import Origin, Transaction
+from farhand_schemas.apps import app_named
 from farhand_schemas.events import Activity
 from farhand_schemas.gate import Gate
-from farhand_schemas.ids import new_id
+from farhand_schemas.ids import Chat, new_id
 from farhand_schemas.outbound import Block, DeskGlimpse, DeskReply, Glimpse, Reply, Route, View
 from farhand_schemas.settings import Settings
 
@@ -19,7 +23,7 @@ class Ledger:
         self.tx, self.home, self.gate, self.settings = tx, home, gate, settings
         self.now = time.time()
         self.chats = Table(tx.db, "chats", ChatState)
-        self.sessions = Table(tx.db, "sessions", Session)
+        self.sessions = Table(tx.db, "sessions", Session, "used_at")
         self.turns = Table(tx.db, "turns", Turn, "state")
         self.needs = Table(tx.db, "needs", Need, "state", "request")
 
@@ -29,8 +33,17 @@ class Ledger:
     def unfinished(self) -> list[Turn]:
         return self.turns.where("state != 'ended'")
 
+    def unfinished_in(self, chat: Chat) -> list[Turn]:
+        """Those that the chat sent, and those that other chats sent to the session that it is on."""
+        session = state.session if (state := self.chats.get(chat.key)) else ""
+        return [turn for turn in self.unfinished() if turn.speaker.chat == chat or turn.session == session]
+
     def open_needs(self, turn: str | None = None) -> list[Need]:
         return [need for need in self.needs.where("state = 'open'") if turn in (None, need.asked.turn)]
+
+    def context(self, need: Need) -> tuple[Turn, Session]:
+        turn = self.turns[need.asked.turn]
+        return turn, self.sessions[turn.session]
 
     def hides(self, folder: str, speaker: Speaker) -> bool:
         return not speaker.at_desk and self.gate.is_vaulted(folder)
@@ -44,19 +57,26 @@ class Ledger:
         id: str = "",
         origin: Origin | None = None,
         passing: bool = False,
+        thread: Session | None = None,
         **how: Any,
     ) -> None:
-        """Send a view that speaks of `folders`. `how` holds further fields of its Route."""
+        """Send a view that speaks of `folders`. `how` holds further fields of its Route.
+
+        A string is Farhand's own words. With `thread`, the view goes in that session's, where the app keeps one.
+        """
         route = Route(
             id=id or new_id(),
             chat=speaker.chat,
             account=speaker.account,
             epoch=self.gate.epoch,
-            folders=list(folders),
+            folders=[*folders, thread.folder] if thread else list(folders),
+            session=thread.id if thread else "",
             **how,
         )
         stored, transient = (DeskReply, DeskGlimpse) if speaker.at_desk else (Reply, Glimpse)
-        view = View([Block(view)]) if isinstance(view, str) else view
+        view = View([Block(app_named(speaker.chat.app).spelled(view))]) if isinstance(view, str) else view
+        if thread and not passing:
+            view = replace(view, thread_title=f"Session: {session_name(thread)}")
         self.tx.emit((transient if passing else stored)(route, view), origin=origin)
 
     def log(self, kind: str, text: str, *, notice: bool = False) -> None:

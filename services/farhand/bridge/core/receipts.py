@@ -1,8 +1,8 @@
 """What became of each view, and putting the chat right once the gate lets it be."""
 
-from farhand.bridge.core import needs, status
+from farhand.bridge.core import posting, status
 from farhand.bridge.core.ledger import Ledger
-from farhand.bridge.core.records import ChatState, Need, Turn
+from farhand.bridge.core.records import Card, ChatState, Need, Turn
 from farhand.bridge.core.words import count
 from farhand_schemas.outbound import Receipt
 
@@ -10,13 +10,13 @@ _PASSING = ("airgap", "disabled", "vault")
 """Reasons for withholding that the desk can lift."""
 
 
-def _subject(ledger: Ledger, view: str) -> tuple[str, Turn, Need | None] | None:
+def _subject(ledger: Ledger, view: str) -> tuple[str, Turn, Need | None, Card | None] | None:
     match view.split("-"):
         case [("answer" | "status") as kind, id, *_]:
-            return kind, ledger.turns[id], None
-        case ["card", id, *_]:
+            return kind, ledger.turns[id], None, None
+        case ["card", id, _, number, _]:
             need = ledger.needs[id]
-            return "card", ledger.turns[need.asked.turn], need
+            return "card", ledger.turns[need.asked.turn], need, need.cards[int(number)]
     return None
 
 
@@ -27,20 +27,20 @@ def received(ledger: Ledger, receipt: Receipt) -> None:
         return ledger.chats.put(chat)
     if (subject := _subject(ledger, receipt.id)) is None:
         return
-    kind, turn, need = subject
-    trouble = ""
+    kind, turn, need, card = subject
+    speaker, trouble = card.speaker if card else turn.speaker, ""
     if kind == "answer":
         turn.delivery, turn.reason = receipt.outcome, "" if receipt.outcome == "delivered" else receipt.reason
         ledger.turns.put(turn)
         trouble = f"An answer could not be delivered here. On the computer, run: farhand turns show {turn.id}"
-    elif need and need.state == "open" and not need.shown_at and receipt.id.split("-")[2] == str(need.posts):
-        need.shown_at, need.unseen = receipt.position, receipt.outcome != "delivered"
+    elif need and card and need.state == "open" and not card.shown_at and receipt.id.split("-")[2] == str(card.posts):
+        card.shown_at, card.unseen = receipt.position, receipt.outcome != "delivered"
         ledger.needs.put(need)
         trouble = "The agent needs you, but its card could not be shown here. On the computer, run: farhand needs"
-    if receipt.outcome == "undeliverable" and trouble:
+    if receipt.outcome == "undeliverable" and trouble and speaker == turn.speaker:
         ledger.show(turn.speaker, trouble, [ledger.sessions[turn.session].folder])
     elif receipt.outcome == "withheld" and receipt.reason in _PASSING:
-        chat = ledger.chat_of(turn.speaker)
+        chat = ledger.chat_of(speaker)
         chat.withheld.append(receipt.id)
         ledger.chats.put(chat)
         catch_up(ledger, chat)  # the gate may have opened while the receipt was on its way
@@ -54,7 +54,7 @@ def catch_up(ledger: Ledger, chat: ChatState) -> None:
     for view in chat.withheld:
         subject = _subject(ledger, view)
         assert subject
-        kind, turn, need = subject
+        kind, turn, need, card = subject
         folder = ledger.sessions[turn.session].folder
         if ledger.hides(folder, chat.speaker):
             waiting.append(view)
@@ -62,10 +62,12 @@ def catch_up(ledger: Ledger, chat: ChatState) -> None:
             answers.append(folder)
         elif (id := need.id if need else turn.id) not in redrawn:
             redrawn.add(id)
-            if need is None:
+            if need is None or card is None:
                 status.update(ledger, turn)
+            elif need.state == "open" and card.unseen:
+                posting.post(ledger, need, card.speaker)
             else:
-                (needs.post if need.state == "open" and need.unseen else needs.redraw)(ledger, need)
+                posting.redraw(ledger, need)
     chat.withheld = waiting
     ledger.chats.put(chat)
     if answers:

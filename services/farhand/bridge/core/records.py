@@ -9,7 +9,7 @@ from msgspec import Struct
 from farhand.bridge.risk import Risk
 from farhand_bus.store import Origin
 from farhand_schemas.ids import DESK, DESK_ACCOUNT, DESK_CHAT, OWNER, Account, Chat, Person
-from farhand_schemas.inbound import Message
+from farhand_schemas.inbound import Attachment, Message
 from farhand_schemas.runs import Answer, Asked, Ended, Figures, LongText, Mode
 
 MIGRATIONS = (
@@ -20,6 +20,10 @@ MIGRATIONS = (
     CREATE INDEX turns_unfinished ON turns (state) WHERE state != 'ended';
     CREATE TABLE needs (id TEXT PRIMARY KEY, record BLOB NOT NULL, state TEXT NOT NULL, request TEXT NOT NULL UNIQUE);
     CREATE INDEX needs_by_state ON needs (state);
+    """,
+    """
+    ALTER TABLE sessions ADD COLUMN used_at REAL NOT NULL DEFAULT 0;
+    CREATE INDEX sessions_by_use ON sessions (used_at);
     """,
 )
 
@@ -74,16 +78,24 @@ class Session(Struct, kw_only=True):
     grants: list[str] = []
     figures: Figures = Figures()
     created_at: float
+    title: str = ""
+    """The first line of its first prompt."""
+    used_at: float = 0
+    """When its last turn started."""
 
 
 class Turn(Struct, kw_only=True):
     id: str
     session: str
-    """Empty for a message that came too late to run."""
+    """Empty for a message that came too late to run, unless it was written in a session's thread."""
     speaker: Speaker
     origin: Origin
     prompt: LongText
     said_at: float
+    files: list[Attachment] = []
+    """Those that have yet to be fetched. The turn cannot start before."""
+    inbox: list[str] = []
+    """The paths of those that have been."""
     state: Literal["queued", "running", "held", "ended"] = "queued"
     mode: Mode = "ask"
     """The session's when it was sent, or a stricter one chosen before it started."""
@@ -100,6 +112,18 @@ class Turn(Struct, kw_only=True):
     delivery: Literal["", "sending", "delivered", "withheld", "undeliverable"] = ""
     reason: str = ""
     """Why it is held, or why its answer did not arrive."""
+
+
+class Card(Struct):
+    """A need as one chat has it."""
+
+    speaker: Speaker
+    posts: int = 0
+    posted_epoch: int = 0
+    shown_at: int = 0
+    """Its position in the chat, once it has arrived."""
+    unseen: bool = False
+    """It was withheld or could not be delivered."""
 
 
 class Need(Struct, kw_only=True):
@@ -120,15 +144,11 @@ class Need(Struct, kw_only=True):
     """An app's name."""
     decided_at: float = 0
     granted: bool = False
-    posts: int = 0
+    cards: list[Card] = []
+    """Empty if a rule decided it. The first is in the chat that its turn came from."""
     revision: int = 0
-    posted_epoch: int = 0
-    shown_at: int = 0
-    """Its card's position in the chat, once that has arrived."""
-    unseen: bool = False
-    """Its card was withheld or could not be delivered."""
     file: str = ""
-    """The whole action, when the card shows only its beginning."""
+    """The whole action, for a card that shows only its beginning."""
 
 
 R = TypeVar("R", ChatState, Session, Turn, Need)

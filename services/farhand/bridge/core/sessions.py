@@ -31,10 +31,34 @@ def start(ledger: Ledger, speaker: Speaker, project: str = "") -> Session:
         created_at=ledger.now,
     )
     ledger.sessions.put(session)
-    chat = ledger.chat_of(speaker)
-    chat.session, chat.last_project, chat.used_at = id, project or chat.last_project, ledger.now
-    ledger.chats.put(chat)
+    join(ledger, speaker, session)
     return session
+
+
+def join(ledger: Ledger, speaker: Speaker, session: Session) -> None:
+    chat = ledger.chat_of(speaker)
+    chat.session, chat.last_project, chat.used_at = session.id, session.project or chat.last_project, ledger.now
+    ledger.chats.put(chat)
+
+
+def find(ledger: Ledger, id: str, speaker: Speaker) -> Session | None:
+    """The session with this id, if it is this person's."""
+    session = ledger.sessions.get(id) if id else None
+    return session if session and session.person == speaker.person else None
+
+
+def recent(ledger: Ledger, speaker: Speaker, limit: int) -> list[Session]:
+    """The person's sessions that have had a turn, from any app, last used first. To a chat app, a vault has none."""
+    found = ledger.sessions.where("used_at > 0 ORDER BY used_at DESC LIMIT ?", limit)
+    mine = [one for one in found if one.person == speaker.person and not ledger.hides(one.folder, speaker)]
+    return sorted(mine, key=lambda one: -one.used_at)
+
+
+def states(ledger: Ledger) -> dict[str, str]:
+    """What each session that is not idle is doing."""
+    waiting = {need.asked.turn for need in ledger.open_needs()}
+    unfinished = sorted(ledger.unfinished(), key=lambda turn: turn.id in waiting)
+    return {turn.session: "Needs you" if turn.id in waiting else "Working" for turn in unfinished}
 
 
 def likely_project(ledger: Ledger, speaker: Speaker) -> str:

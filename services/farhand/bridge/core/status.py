@@ -28,6 +28,8 @@ def _view(ledger: Ledger, session: Session, turn: Turn, progress: Progress | Non
         return View([Block(dotted(word, duration(turn.ended_at - turn.started_at), tools))])
     if turn.state == "held":
         return View([Block(f"Waiting. {_HELD[turn.reason]} This message runs when that is lifted.")], [[cancel]])
+    if turn.files:
+        return View([Block(f"Fetching {count(len(turn.files), 'file')}…")], [[cancel]])
     if turn.state == "queued":
         ahead = {other.id for other in ledger.unfinished() if other.session == turn.session}
         if any(need.asked.turn in ahead for need in ledger.open_needs()):
@@ -78,7 +80,7 @@ def _show(ledger: Ledger, turn: Turn, progress: Progress | None, glimpse: int) -
     ledger.show(
         turn.speaker,
         _view(ledger, session, turn, progress),
-        [session.folder],
+        thread=session,
         id=f"status-{turn.id}-{turn.status_revision}",
         origin=turn.origin,
         passing=bool(glimpse),

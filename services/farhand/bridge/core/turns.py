@@ -1,23 +1,50 @@
 """Turns: one at a time in a session, each offered to the runner until it starts, and each accounted for."""
 
-from farhand.bridge.core import answers, needs, sessions, status
+from collections.abc import Sequence
+
+from farhand.bridge.core import answers, needs, prompts, sessions, status
 from farhand.bridge.core.ledger import Ledger
 from farhand.bridge.core.records import Session, Speaker, Turn
+from farhand_bus import files
 from farhand_schemas.ids import new_id
+from farhand_schemas.inbound import Attachment, Fetch, Fetched
 from farhand_schemas.runs import Ended, Failure, Figures, Held, LongText, StartTurn, StopTurn
 
+TITLE_CHARACTERS = 700
+"""Far more than is ever shown, so that policy sees the whole of a key that lies across its cut."""
 
-def new(ledger: Ledger, speaker: Speaker, session: str, prompt: LongText, said_at: float) -> Turn:
-    return Turn(id=new_id(), session=session, speaker=speaker, origin=ledger.tx.origin, prompt=prompt, said_at=said_at)
+
+def new(ledger: Ledger, speaker: Speaker, prompt: LongText, said_at: float, files: Sequence[Attachment] = ()) -> Turn:
+    origin = ledger.tx.origin
+    return Turn(id=new_id(), session="", speaker=speaker, origin=origin, prompt=prompt, said_at=said_at, files=[*files])
 
 
-def submit(ledger: Ledger, speaker: Speaker, session: Session, prompt: LongText, said_at: float) -> None:
-    turn = new(ledger, speaker, session.id, prompt, said_at)
-    turn.mode = session.mode
+def submit(ledger: Ledger, turn: Turn, session: Session) -> None:
+    turn.session, turn.mode = session.id, session.mode
+    if turn.files:
+        most_bytes = ledger.settings.limits.attachment_megabytes * 1_000_000
+        ledger.tx.emit(Fetch(turn.id, turn.speaker.account, turn.files, most_bytes))
     if any(other.session == session.id for other in ledger.unfinished()):
         status.post(ledger, turn)
+    elif turn.files:
+        ledger.turns.put(turn)
+        status.resume(ledger, turn)
     else:
         _start(ledger, turn, session)
+
+
+def fetched(ledger: Ledger, event: Fetched) -> None:
+    ledger.tx.after(lambda: files.remove(ledger.home, event.refs))
+    turn = ledger.turns[event.turn]
+    if turn.state != "queued":
+        return
+    if event.failed:
+        turn.started_at = ledger.now
+        _end(ledger, turn, Ended(turn=turn.id, outcome="failed", failure=Failure("not_fetched", event.failed)))
+    else:
+        prompts.take_files(ledger.home, turn, event.refs)
+        status.update(ledger, turn)
+    _advance(ledger, turn.session)
 
 
 def _start(ledger: Ledger, turn: Turn, session: Session) -> None:
@@ -25,6 +52,9 @@ def _start(ledger: Ledger, turn: Turn, session: Session) -> None:
     turn.mode = min(turn.mode, session.mode, key=("plan", "ask", "act").index)
     if not sessions.has_project(ledger, session):
         return _end(ledger, turn, Ended(turn=turn.id, outcome="failed", failure=Failure("folder_missing")))
+    session.title = session.title or turn.prompt.head.strip()[:TITLE_CHARACTERS].partition("\n")[0]
+    session.used_at = ledger.now
+    ledger.sessions.put(session)
     status.update(ledger, turn)
     start = StartTurn(
         turn=turn.id,
@@ -34,6 +64,7 @@ def _start(ledger: Ledger, turn: Turn, session: Session) -> None:
         folder=session.folder,
         mode=turn.mode,
         prompt=turn.prompt,
+        files=turn.inbox,
     )
     ledger.tx.emit(start, origin=None if ledger.tx.origin.trace == turn.origin.trace else turn.origin)
     status.resume(ledger, turn)
@@ -43,7 +74,9 @@ def _advance(ledger: Ledger, session: str) -> None:
     while (line := [turn for turn in ledger.unfinished() if turn.session == session]) and all(
         turn.state == "queued" for turn in line
     ):
-        _start(ledger, max(line, key=lambda turn: turn.next_up), ledger.sessions[session])
+        if (first := max(line, key=lambda turn: turn.next_up)).files:
+            return
+        _start(ledger, first, ledger.sessions[session])
 
 
 def ended(ledger: Ledger, event: Ended) -> None:
@@ -64,7 +97,7 @@ def _end(ledger: Ledger, turn: Turn, result: Ended) -> None:
     turn.state, turn.result, turn.ended_at, turn.delivery = "ended", result, ledger.now, "sending"
     view = answers.view(ledger.home, session, turn, result)
     priority = "control" if turn.stopping else "normal"
-    ledger.show(turn.speaker, view, [session.folder], id=f"answer-{turn.id}", priority=priority)
+    ledger.show(turn.speaker, view, thread=session, id=f"answer-{turn.id}", priority=priority)
     needs.close(ledger, turn, "expired")
     status.update(ledger, turn)
     ledger.tx.clear_timer("status", turn.id)

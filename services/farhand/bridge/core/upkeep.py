@@ -1,6 +1,8 @@
 """What the bridge does when it starts, when the gate moves, and once a day."""
 
-from farhand.bridge.core import late, needs, receipts, turns
+import shutil
+
+from farhand.bridge.core import late, posting, receipts, turns
 from farhand.bridge.core.ledger import Ledger
 from farhand.bridge.core.words import clock, count
 from farhand_schemas.inbound import PASTE_SECONDS
@@ -18,7 +20,7 @@ def started(ledger: Ledger, group: str) -> None:
         return
     ledger.tx.set("group", group)
     ledger.tx.set_timer("files", "", ledger.now + 600)
-    waited = [needs.context(ledger, need) for need in ledger.open_needs()]  # their agents ended with the last group
+    waited = [ledger.context(need) for need in ledger.open_needs()]  # their agents ended with the last group
     for chat in chats:
         speaker = chat.speaker
         reachable = ledger.gate.connects and not speaker.at_desk and speaker.account.key not in ledger.gate.revoked
@@ -35,7 +37,7 @@ def started(ledger: Ledger, group: str) -> None:
 def gate_moved(ledger: Ledger) -> None:
     if ledger.tx.get("epoch") != ledger.gate.epoch:
         ledger.tx.set("epoch", ledger.gate.epoch)
-        needs.review(ledger)
+        posting.review(ledger)
         for chat in ledger.chats.where("1"):
             receipts.catch_up(ledger, chat)
             late.notify(ledger, chat.id)
@@ -46,6 +48,9 @@ def prune_files(ledger: Ledger, _: str) -> None:
     """Remove attachments as old as the journal keeps events. What a turn or an open need refers to stays."""
     ledger.tx.set_timer("files", "", ledger.now + DAY)
     before = ledger.now - ledger.settings.journal.days * DAY
+    for folder in ledger.home.inbox.iterdir():
+        if folder.stat().st_mtime < before:
+            shutil.rmtree(folder, ignore_errors=True)
     if old := {path.name for path in ledger.home.files.iterdir() if path.stat().st_mtime < before}:
         holders = ledger.tx.db.execute(
             "SELECT record FROM turns WHERE instr(record, '\"ref\"')"

@@ -25,6 +25,10 @@ def dotted(*parts: str) -> str:
     return " · ".join(filter(None, parts))
 
 
+def session_name(session: Session) -> str:
+    return dotted(session.project or "Chat", session.title)
+
+
 def _thousands(tokens: int) -> str:
     if tokens >= 1_000_000:
         return f"{tokens / 1e6:.2g}M"

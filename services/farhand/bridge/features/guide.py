@@ -1,6 +1,6 @@
 """First words, and help."""
 
-from farhand.bridge.core.commands import COMMANDS, Conversation, command
+from farhand.bridge.core.commands import Conversation, command, menu
 from farhand.bridge.core.words import header
 from farhand_schemas.outbound import Block, Button, View
 
@@ -13,7 +13,7 @@ def lockdown(conversation: Conversation, _: str) -> str:
 
 @command("help", "List the commands")
 def help_(conversation: Conversation, _: str) -> View:
-    lines = [" ".join(filter(None, [f"/{c.name}", c.usage, "–", c.summary])) for c in COMMANDS.values() if c.in_menu]
+    lines = [" ".join(filter(None, [conversation.spelled(f"/{c.name}"), c.usage, "–", c.summary])) for c in menu()]
     return View([Block("Write what you want done, and the agent gets to work."), Block("\n".join(lines))])
 
 
@@ -22,4 +22,6 @@ def start(conversation: Conversation, _: str) -> View:
     text = (
         "Farhand is ready. Write what you want done; the agent asks before it changes anything. /help lists the rest."
     )
-    return View([header(conversation.session()), Block(text)], [[Button("Choose a project", "projects:")]])
+    return View(
+        [header(conversation.session()), Block(conversation.spelled(text))], [[Button("Choose a project", "projects:")]]
+    )

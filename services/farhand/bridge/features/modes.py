@@ -4,7 +4,7 @@ from farhand.bridge.core import turns
 from farhand.bridge.core.commands import STALE_BUTTON, Conversation, button, command
 from farhand.bridge.core.records import Session
 from farhand.bridge.core.words import header
-from farhand_schemas.outbound import Block, Button, View
+from farhand_schemas.outbound import Block, Button, Choice, View
 from farhand_schemas.runs import LongText, Mode
 
 MODES: dict[Mode, str] = {
@@ -23,11 +23,21 @@ def _set(conversation: Conversation, session: Session, mode: Mode) -> None:
         conversation.ledger.log("mode", text, notice=mode == "act")
 
 
-@command("mode", "Choose how much the agent may do unasked", usage="[plan | ask | act]")
+def _offered(conversation: Conversation) -> list[Mode]:
+    may_act = conversation.speaker.at_desk or conversation.ledger.settings.chat.allow_act
+    return [name for name in MODES if may_act or name != "act"]
+
+
+def _suggest(conversation: Conversation) -> list[Choice]:
+    return [Choice(name.title(), name) for name in _offered(conversation)]
+
+
+@command(
+    "mode", "Choose how much the agent may do unasked", usage="[plan | ask | act]", argument="mode", suggest=_suggest
+)
 def mode(conversation: Conversation, wanted: str) -> View | str:
     session, wanted = conversation.session(), wanted.casefold()
-    may_act = conversation.speaker.at_desk or conversation.ledger.settings.chat.allow_act
-    offered = [name for name in MODES if may_act or name != "act"]
+    offered = _offered(conversation)
     for name in offered:
         if name == wanted:
             _set(conversation, session, name)
@@ -35,13 +45,13 @@ def mode(conversation: Conversation, wanted: str) -> View | str:
     if wanted == "act":
         return ACT_IS_OFF
     buttons = [Button(("✓ " if n == session.mode else "") + n.title(), f"mode:{session.id}.{n}") for n in offered]
-    return View([header(session), Block("\n".join(MODES[name] for name in offered))], [buttons])
+    return View([header(session), Block("\n".join(MODES[name] for name in offered))], [buttons], kind="picker")
 
 
 @button("mode")
 def pick(conversation: Conversation, argument: str) -> View | str | None:
     session, _, wanted = argument.partition(".")
-    return mode(conversation, wanted) if session == conversation.session().id else STALE_BUTTON
+    return mode(conversation, wanted) if session in ("", conversation.session().id) else STALE_BUTTON
 
 
 @button("proceed")
@@ -52,5 +62,6 @@ def proceed(conversation: Conversation, id: str) -> str | None:
     turn.retried = True
     ledger.turns.put(turn)
     _set(conversation, session := ledger.sessions[turn.session], "ask")
-    turns.submit(ledger, conversation.speaker, session, LongText("Go ahead with that plan."), conversation.said_at)
+    go_ahead = turns.new(ledger, conversation.speaker, LongText("Go ahead with that plan."), conversation.said_at)
+    turns.submit(ledger, go_ahead, session)
     return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from farhand.bridge.core import needs
+from farhand.bridge.core import needs, posting, sessions
 from farhand.bridge.core.cards import grant_words
 from farhand.bridge.core.commands import STALE_BUTTON, Conversation, button, command
 from farhand.bridge.core.records import Need
@@ -26,6 +26,15 @@ _card_button("deny", lambda c, need, _: needs.deny(c.ledger, need, c.speaker))
 _card_button("choose", lambda c, need, rest: needs.choose(c.ledger, need, c.speaker, *rest.partition(".")[::2]))
 
 
+@button("card")
+def show_card(conversation: Conversation, id: str) -> str | None:
+    need = needs.find(conversation.ledger, id, conversation.speaker)
+    if need is None or need.state != "open":
+        return STALE_BUTTON
+    posting.post(conversation.ledger, need, conversation.speaker)
+    return None
+
+
 @command("allowed", "List or revoke what is allowed for this session")
 def allowed(conversation: Conversation, _: str) -> View | str:
     session = conversation.session()
@@ -39,8 +48,7 @@ def allowed(conversation: Conversation, _: str) -> View | str:
 @button("ungrant")
 def revoke(conversation: Conversation, argument: str) -> str:
     ledger, (id, _, wanted) = conversation.ledger, argument.partition(".")
-    session = ledger.sessions.get(id)
-    if session is None or session.person != conversation.speaker.person:
+    if (session := sessions.find(ledger, id, conversation.speaker)) is None:
         return STALE_BUTTON
     for grant in [grant for grant in session.grants if derived_id(grant) == wanted]:
         session.grants.remove(grant)

@@ -6,13 +6,14 @@ from farhand.bridge.core.words import count, dotted, duration, header
 from farhand_schemas.outbound import Block, Button, View
 
 
+@button("status")
 @command("status", "Show the session and what it is doing")
 def status(conversation: Conversation, _: str) -> View | str:
     ledger, speaker = conversation.ledger, conversation.speaker
     if ledger.hides(sessions.current(ledger, speaker).folder, speaker):
         return "This chat's session stays on the computer. Send /new to start another."
     session = conversation.session()
-    unfinished = [turn for turn in ledger.unfinished() if turn.speaker.chat == speaker.chat]
+    unfinished = ledger.unfinished_in(speaker.chat)
     line = [turn for turn in unfinished if turn.session == session.id]
     state, rows = "Idle", []
     if running := next((turn for turn in line if turn.state == "running"), None):
@@ -33,7 +34,7 @@ def status(conversation: Conversation, _: str) -> View | str:
 @command("stop", "Stop this chat's turns, running and queued", aliases=("cancel",))
 def stop(conversation: Conversation, _: str) -> str | None:
     # Messages arrive in order, so every turn here is older than this Stop.
-    mine = [turn for turn in conversation.ledger.unfinished() if turn.speaker.chat == conversation.speaker.chat]
+    mine = conversation.ledger.unfinished_in(conversation.speaker.chat)
     turns.stop(conversation.ledger, mine)
     return None if mine else "Nothing is running."
 
@@ -68,5 +69,7 @@ def retry(conversation: Conversation, id: str) -> str | None:
     turn.retried = True
     ledger.turns.put(turn)
     session = ledger.sessions[turn.session] if turn.session else conversation.session()
-    turns.submit(ledger, conversation.speaker, session, turn.prompt, conversation.said_at)
+    again = turns.new(ledger, conversation.speaker, turn.prompt, conversation.said_at, turn.files)
+    again.inbox = turn.inbox
+    turns.submit(ledger, again, session)
     return None

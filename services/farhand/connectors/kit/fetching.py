@@ -7,7 +7,7 @@ import msgspec
 from farhand.connectors.kit.outbox import Spawn
 from farhand.connectors.kit.pacing import Backoff
 from farhand.connectors.kit.platform import ChatClosed, Platform, Refused, SlowDown, Unconfirmed, Unreached
-from farhand_bus import files
+from farhand_bus import files, fingerprints
 from farhand_bus.service import Service
 from farhand_bus.store import Origin, Transaction
 from farhand_schemas.inbound import Attachment, ClearedFetch, Fetched
@@ -46,11 +46,11 @@ class Fetcher:
         for file in fetch.files:
             try:
                 async with self._turns:
-                    refs.append(await asyncio.to_thread(files.put, home, await self._download(platform, fetch, file)))
+                    refs.append(await asyncio.to_thread(self._save, await self._download(platform, fetch, file)))
             except (Refused, OSError) as fault:
                 failed = f"{file.name}: {fault.strerror if isinstance(fault, OSError) else fault}"
-                while refs:
-                    files.path(home, refs.pop()).unlink()
+                files.remove(home, refs)
+                refs.clear()
                 break
 
         def report(tx: Transaction) -> None:
@@ -59,6 +59,11 @@ class Fetcher:
 
         await self._service.commit(report, Origin(trace, cause))
         self._begun.discard(fetch.turn)
+
+    def _save(self, data: bytes) -> str:
+        """A pasted log can hold a bot's token, as a message can. Latin-1 leaves every other byte as it is."""
+        home = self._service.home
+        return files.put(home, fingerprints.masked(data.decode("latin-1"), fingerprints.read(home)).encode("latin-1"))
 
     async def _download(self, platform: Platform, fetch: ClearedFetch, file: Attachment) -> bytes:
         backoff, why = Backoff(0.5, LONGEST_WAIT_SECONDS), ""

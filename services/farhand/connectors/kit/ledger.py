@@ -114,7 +114,7 @@ class Ledger:
     def remove(self, tx: Transaction, view: Waiting) -> None:
         self._db.execute("DELETE FROM views WHERE n = ?", (view.n,))
         if view.files:
-            tx.after(lambda: self._delete(view.files))
+            tx.after(lambda: files.remove(self._home, (file.ref for file in view.files)))
 
     def finish(
         self,
@@ -132,10 +132,6 @@ class Ledger:
                 " ON CONFLICT (chat, slot) DO UPDATE SET revision = max(revision, excluded.revision)",
                 (view.route.chat.id, view.route.slot, view.route.revision, time.time()),
             )
-
-    def _delete(self, attached: list[File]) -> None:
-        for file in attached:
-            files.path(self._home, file.ref).unlink(missing_ok=True)
 
     # Slots
 
