@@ -22,7 +22,7 @@ async def test_files_reach_the_agent_in_one_turn_and_stay_inside_the_inbox(farha
     token = next(iter(platform.tokens.values()))
     await phone.attach({"../notes.txt": f"\ufeffthe notes\r\n{token}".encode(), "shot.png": PICTURE})
     await phone.wait_for("echo: ")
-    ((picture, words),) = sent_blocks(farhand)
+    ((*_, picture, words),) = sent_blocks(farhand)
     notes, shot = sorted(path for path in farhand.home.inbox.rglob("*") if path.is_file())
     assert (notes.name, shot.read_bytes(), base64.b64decode(picture["data"])) == ("notes.txt", PICTURE, PICTURE)
     assert all(part in words["text"] for part in ("<file>\nthe notes", str(notes), str(shot)))

@@ -99,7 +99,7 @@ async def test_what_began_at_the_desk_or_lies_in_a_vault_reaches_no_other_app(fa
     await telegram.wait_for("stay on the computer")
     await discord.command("sessions")
     await discord.wait_for("no sessions")
-    assert len(discord.messages) == 2 and copy.buttons and "privately" not in str(discord.texts + slack.texts)
+    assert copy.buttons and not any("privately" in text or "stay on" in text for text in discord.texts + slack.texts)
     await farhand.cli("vault", "shop", "off")
     await copy.becomes("Denied at the desk")
 

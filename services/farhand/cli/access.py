@@ -46,12 +46,12 @@ def save_token(home: Home, name: str, pasted: str) -> None:
 def set_token(home: Home, arguments: Namespace) -> None:
     from farhand.desk import apps
 
-    app = apps.app_of(arguments.app)
+    app = apps.app_of(arguments.name)
     typing = at_terminal()
     pasted = (
         ask("Token (not shown):", secret=True) if typing else sys.stdin.buffer.read(1 << 16).decode(errors="replace")
     )
-    save_token(home, arguments.app, pasted)
+    save_token(home, arguments.name, pasted)
     for name in apps.missing_tokens(home, app):
         say(f"{APPS[app].title} needs one more: run `farhand token set {name}`.")
 
@@ -59,7 +59,7 @@ def set_token(home: Home, arguments: Namespace) -> None:
 def remove_token(home: Home, arguments: Namespace) -> None:
     from farhand.desk import apps
 
-    apps.remove_token(home, arguments.app)
+    apps.remove_token(home, arguments.name)
     say("Removed. The token itself works until you revoke it with the chat app.")
 
 

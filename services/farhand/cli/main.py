@@ -69,8 +69,13 @@ def parser() -> argparse.ArgumentParser:
     add(root, "enable", "access:enable", "Let the chat apps connect", accept_disclosure="accept what it discloses")
     add(root, "disable", "access:disable", "Disconnect the chat apps; the desk still works")
     under = family("token", "access:list_tokens", "List, set or remove the bots' tokens")
-    add(under, "set APP", "access:set_token", "Check and save the token on standard input")
-    add(under, "remove APP", "access:remove_token", "Forget a token")
+    add(
+        under,
+        "set NAME",
+        "access:set_token",
+        "Check and save the token on standard input: telegram, discord, slack or slack-app",
+    )
+    add(under, "remove NAME", "access:remove_token", "Forget a token")
     under = add(root, "slack", "", "Make the Slack app").add_subparsers(required=True, metavar="ACTION")
     manifest = add(under, "manifest", "slack:manifest", "Print its manifest, and the link that makes it", lists=True)
     manifest.add_argument("--name", default="Farhand", help="what Slack calls it")

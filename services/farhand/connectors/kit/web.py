@@ -95,18 +95,22 @@ class Web:
         try:
             async with asyncio.timeout(CONNECT_SECONDS) as deadline:
                 response = await handler(request)
-                if response.status == 101 or _streams.get():
+                if _streams.get():
+                    return response
+                self._set_clock(response)  # a resumed socket brings events before any other request is made
+                if response.status == 101:
                     return response
                 await response.read()
         except Exception as failure:
             raise self._fault(failure, left) from None
-        with suppress(ValueError):
-            self._ahead = parsedate_to_datetime(response.headers.get("Date", "")).timestamp() - time.clock_gettime(
-                _CLOCK
-            )
         if self._inspect:
             await self._inspect(response)
         return response
+
+    def _set_clock(self, response: ClientResponse) -> None:
+        with suppress(ValueError):
+            dated = parsedate_to_datetime(response.headers.get("Date", "")).timestamp()
+            self._ahead = dated - time.clock_gettime(_CLOCK)
 
     def _fault(self, failure: Exception, left: bool) -> Fault:
         # Only the kind of failure is named: its text can repeat an address that holds a secret.
