@@ -84,7 +84,9 @@ async def test_a_command_in_a_server_gets_a_private_drop_down_that_its_reply_rep
     await picker.tap("Ask")
     tap = (await rig.heard(2))[1]
     assert (tap.action, tap.direct) == ("mode:ask", True)
+    platform.fail("edit_answer", 429, retry_after=0.3)
     await rig.deliver("Mode is Ask.", private=tap.private)
+    assert rig.log.count("asked to wait") <= 2
     assert phone.messages == [picker] and (picker.text, picker.buttons) == ("Mode is Ask.", [])
 
     for interaction in platform.interactions.values():

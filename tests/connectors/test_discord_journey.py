@@ -5,7 +5,7 @@ import pytest
 pytestmark = pytest.mark.app("discord")
 
 
-async def test_a_paste_a_drop_down_and_a_card_in_a_private_thread(fresh, platform, phone):
+async def test_a_drop_down_a_paste_a_card_and_an_answer_in_a_private_thread(fresh, platform, phone):
     fresh.connect(platform).set("discord.thread_channel", int(platform.text_channel.id))
     farhand = await fresh.up()
     await platform.until(lambda: "mode" in platform.commands and platform.listeners)
@@ -21,6 +21,7 @@ async def test_a_paste_a_drop_down_and_a_card_in_a_private_thread(fresh, platfor
     card = await phone.wait_for("Needs you")
     await card.tap("Allow")
     await card.becomes("Allowed")
-    assert farhand.prompts == ["pretend make test"] and card.colour and platform.threads[0].phone is phone
+    assert farhand.prompts == ["pretend make test"] and card.colour
+    assert [(await phone.wait_for(lambda message: message.thread)).thread] == platform.threads
     await farhand.down()
     assert "Traceback" not in farhand.logs()

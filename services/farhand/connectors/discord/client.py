@@ -139,8 +139,8 @@ class Client:
         self._holds = {bucket: until for bucket, until in self._holds.items() if until > now}
         if "all" in self._holds and not _INTERACTION.search(path):
             return SlowDown(self._holds["all"] - now, "all")
-        until = self._holds and self._holds.get(_bucket(method, path))
-        return SlowDown(until - now, _scope(method)) if until else None
+        until = self._holds.get(bucket := _bucket(method, path))
+        return SlowDown(until - now, _scope(bucket)) if until else None
 
     async def _inspect(self, response: ClientResponse) -> None:
         status, headers, body = response.status, response.headers, await response.text("utf-8", "replace")
@@ -159,7 +159,7 @@ class Client:
             wait = (error and error.retry_after) or _seconds(headers.get("Retry-After", ""), 5)
             everywhere = error is None or error.everywhere
             self._holds["all" if everywhere else bucket] = time.monotonic() + wait
-            raise SlowDown(wait, "all" if everywhere else _scope(response.method))
+            raise SlowDown(wait, "all" if everywhere else _scope(bucket))
         if status >= 500 or status < 300:
             raise Unconfirmed(f"no proper answer (HTTP {status})")
         if status == 413:
@@ -175,9 +175,9 @@ def _bucket(method: str, path: str) -> str:
     return f"{method} {re.sub(r'(?<=/messages/)[0-9]+', '', path)}"
 
 
-def _scope(method: str) -> Literal["edits", "chat"]:
+def _scope(bucket: str) -> Literal["edits", "chat"]:
     """Edits have buckets of their own, so their wait holds up no card."""
-    return "edits" if method == "PATCH" else "chat"
+    return "edits" if re.match(r"PATCH /channels/\d+/messages/", bucket) else "chat"
 
 
 def _seconds(header: str, otherwise: float) -> float:

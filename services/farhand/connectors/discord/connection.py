@@ -195,7 +195,7 @@ class Gateway:
             self._begin(Session())
             refused = self._attempts and not resuming
             return SlowDown(REFUSED_LOGIN_SECONDS) if refused else Unreached("it ended the session")
-        except (aiohttp.ClientError, OSError, ValueError, zlib.error) as failure:
+        except (aiohttp.ClientError, OSError, zlib.error, ValueError, KeyError, TypeError) as failure:
             return Unreached(f"the connection broke ({type(failure).__name__})")
         if code in _SESSION_ENDED:
             self._begin(Session())

@@ -24,6 +24,8 @@ from farhand.connectors.kit.platform import (
     Platform,
     Refused,
     Send,
+    SlowDown,
+    Unconfirmed,
     Unreached,
     Upload,
     too_large,
@@ -190,10 +192,10 @@ class Sender(Platform):
 
     async def _remove(self, thread: str) -> None:
         """Deleting takes a permission that also opens everyone's private threads, so the bot may well lack it."""
-        try:
-            await self._call("DELETE", f"/channels/{thread}")
-        except Refused:
-            with suppress(Refused):
+        with suppress(Refused, SlowDown, Unreached, Unconfirmed):  # another attempt would only make another
+            try:
+                await self._call("DELETE", f"/channels/{thread}")
+            except Refused:
                 await self._call("PATCH", f"/channels/{thread}", json={"name": "unused", "archived": True})
 
     # Files and commands
