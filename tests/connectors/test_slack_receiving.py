@@ -29,7 +29,7 @@ async def texts(rig, count):
 async def test_a_message_is_stored_once_however_it_comes_and_every_envelope_is_acknowledged(rig, platform, phone):
     await rig.start()
     event = {"user": phone.user_id, "channel": phone.channel, "text": f"<@{platform.bot_user}> hi"}
-    mention = event | {"type": "app_mention", "ts": platform.next_ts()}
+    mention = phone.record(event | {"ts": platform.next_ts()}) | {"type": "app_mention"}
     sent = {
         await platform.send_event("app_mention", mention),
         await phone.send_event(mention | {"type": "message"}),
@@ -111,6 +111,17 @@ async def test_a_second_connection_is_explained_once_and_only_if_it_lasts(rig, p
     await rig.deliver("crowded")
     (notice,) = await rig.gets(Activity)
     assert "Another program" in notice.text
+
+
+async def test_switching_socket_mode_off_is_explained_until_it_is_on_again(rig, platform):
+    await rig.start()
+    refused = platform.fail("socket", 403, times=math.inf)
+    await platform.sockets.tell({"type": "disconnect", "reason": "link_disabled"})
+    await platform.until(lambda: refused.hits > 1)
+    (notice,) = await rig.gets(Activity)
+    assert "Socket Mode" in notice.text and rig.states[-1] == notice.text
+    platform.heal()
+    await until(lambda: "connected as" in rig.states[-1])
 
 
 async def test_a_revocation_ends_an_idle_connector_but_a_stale_notice_of_one_does_not(rig, platform, phone):

@@ -97,6 +97,14 @@ async def test_a_repeat_is_labelled_when_the_history_cannot_be_read(rig, platfor
     assert phone.texts == ["answer", f"{REPEAT_LABEL}\nanswer"]
 
 
+async def test_a_repeat_is_labelled_when_the_history_shows_no_metadata(rig, platform, phone):
+    await rig.start(QUICK)
+    platform.fail("post", "lose")
+    platform.fail("conversations.history", 500, when=lambda request: request.params.update(include_all_metadata="0"))
+    await rig.deliver("answer")
+    assert phone.texts == ["answer", f"{REPEAT_LABEL}\nanswer"]
+
+
 async def test_a_card_waits_until_slack_shows_its_file(rig, platform, phone):
     platform.share_seconds = 0.5
     await rig.start()

@@ -181,9 +181,12 @@ class Slack(platform.StandIn):
         self.requests.append(request)
         return request
 
+    def dated(self):
+        return {"Date": formatdate(self.now(), usegmt=True)}
+
     def _answer(self, request, body, status=200, retry_after=None):
         request.status = status
-        headers = {"Date": formatdate(self.now(), usegmt=True), "x-oauth-scopes": ",".join(self.scopes)}
+        headers = self.dated() | {"x-oauth-scopes": ",".join(self.scopes)}
         headers |= {"Retry-After": str(retry_after)} if retry_after else {}
         return web.json_response(body, status=status, headers=headers)
 
@@ -261,7 +264,7 @@ class Slack(platform.StandIn):
         if len(body) != self.files[id]["length"]:
             raise Violation("invalid_arguments", "not the length that was announced")
         self.files[id]["data"], request.status = body, 200
-        return web.Response(text=f"OK - {len(body)}")
+        return web.Response(text=f"OK - {len(body)}", headers=self.dated())
 
     async def _at_respond(self, http, request, id, body):
         hook, params = self.hooks[id], request.params
@@ -276,7 +279,7 @@ class Slack(platform.StandIn):
         else:
             hook.phone.messages.append(Message(hook.phone, {"ts": self.next_ts()}, shown, private=True))
         request.status = 200
-        return web.Response(text="ok")
+        return web.Response(text="ok", headers=self.dated())
 
     # Methods
 

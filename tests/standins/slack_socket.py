@@ -42,6 +42,7 @@ class Sockets:
 
     async def serve(self, http, app):
         socket = web.WebSocketResponse(autoping=False, compress=False)
+        socket.headers.update(self.slack.dated())
         await socket.prepare(http)
         self.open.append(socket)
         try:
