@@ -5,7 +5,8 @@ from typing import Any
 from urllib.parse import quote
 
 COMMAND = "/farhand"
-COLOUR = "#0f9d8a"
+COLOUR = "#0a6b5e"
+"""Darker than the accent, since Slack refuses a background on which white text is hard to read."""
 SCOPES = {
     "app_mentions:read": "hear that it is mentioned",
     "chat:write": "post and edit its messages",

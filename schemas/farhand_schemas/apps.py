@@ -36,6 +36,8 @@ APPS = {
 CONNECTORS = tuple(APPS)
 TOKENS = {token: name for name, app in APPS.items() for token in app.tokens}
 """The app of each token."""
+CONNECTED = "connected as @"
+"""How a connector's status begins once its app has confirmed that messages get through."""
 _DESK = App("the desk", text_limit=60_000)
 
 

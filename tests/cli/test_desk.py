@@ -4,7 +4,12 @@ import asyncio
 import json
 import os
 import pty
+import re
+import struct
 import sys
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
 
 from tests.installation import SCRIPTED_AGENT, until
 
@@ -48,6 +53,51 @@ async def test_first_use_from_the_disclosure_to_an_answer_on_the_phone(fresh, pl
     finally:
         await fresh.cli("down")
     assert await run.wait() == 0
+
+
+@pytest.mark.parametrize(("app", "choice"), [("discord", "2"), ("slack", "Slack")])
+async def test_set_up_takes_an_apps_tokens_and_shows_its_code_once_it_is_connected(fresh, platform, phone, choice):
+    fresh.home.prepare()
+    fresh.set(platform.name, platform.settings)
+    setup = await fresh.spawn("setup")
+    setup.stdin.write("".join(f"{line}\n" for line in ["y", choice, *platform.tokens.values(), "", "", ""]).encode())
+    printed = await read_until(setup, "Waiting for your phone")
+    assert platform.listeners and not any(token in printed for token in platform.tokens.values())
+    assert ("manifest_json=" in printed) == (platform.name == "slack")
+    await phone.say(re.search(r": ([0-9a-f]{32})\n", printed)[1])
+    await read_until(setup, "[y/N]")
+    setup.stdin.write(b"y\n")
+    assert await setup.wait() == 0
+    assert [one["user_id"] for one in (await fresh.json("pair", "list"))["paired"]] == [phone.user_id]
+
+
+@pytest.mark.app("slack")
+async def test_swapped_and_revoked_tokens_are_named_and_a_corrected_one_reconnects(farhand, platform, phone):
+    bot, app = platform.tokens.values()
+    assert "token set slack-app` takes" in await farhand.cli("token", "set", "slack", stdin=app, fails=True)
+    await farhand.cli("token", "remove", "slack-app")
+    assert farhand.services()["slack"].detail == "no slack-app token"
+    assert "lacks its slack-app token" in await farhand.cli("doctor", fails=True)
+    assert "needs one more" in await farhand.cli("token", "set", "slack", stdin=bot)
+
+    platform.revoke()
+    await farhand.cli("token", "set", "slack-app", stdin=platform.tokens["slack-app"])
+    await until(lambda: farhand.services()["slack"].state == "failed")
+    assert "rejected the bot token" in await farhand.cli("doctor", fails=True)
+    await farhand.cli("token", "set", "slack", stdin=platform.tokens["slack"])
+    await phone.say("hello")
+    await phone.wait_for("echo: hello")
+    assert (await farhand.cli("activity")).count("rejected") == 1
+
+
+async def test_the_slack_manifest_lists_the_commands_and_the_picture_is_saved_once(fresh):
+    made = await fresh.json("slack", "manifest", "--name", "Mine & Co")
+    assert json.loads(parse_qs(urlsplit(made["link"]).query)["manifest_json"][0]) == made["manifest"]
+    assert "sessions | status" in made["manifest"]["features"]["slash_commands"][0]["usage_hint"]
+    assert "1 to 35 characters" in await fresh.cli("slack", "manifest", "--name", "x" * 36, fails=True)
+    await fresh.cli("picture")
+    assert struct.unpack(">4sII", (fresh.folder / "farhand.png").read_bytes()[12:24]) == (b"IHDR", 512, 512)
+    assert "exists" in await fresh.cli("picture", fails=True)
 
 
 async def test_terminal_chat_has_the_same_cards_and_prints_model_text_as_text(farhand, platform):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from farhand.connectors.kit.platform import ACCENT, Part
+from farhand.connectors.kit.platform import Part
 from farhand.connectors.slack import formatting, reading
 from farhand.policy.rich_text import well_nested
 from farhand_deploy.slack import create_link, manifest
@@ -123,7 +123,6 @@ def test_the_link_carries_the_whole_manifest():
     link = urlsplit(create_link(made))
     query = parse_qs(link.query)
     assert (link.netloc, query["new_app"], json.loads(*query["manifest_json"])) == ("api.slack.com", ["1"], made)
-    assert made["display_information"]["background_color"] == f"#{ACCENT:06x}"
     assert len(made["features"]["slash_commands"][0]["usage_hint"]) == 1000
     with pytest.raises(ValueError, match="35 characters"):
         manifest("x" * 36)

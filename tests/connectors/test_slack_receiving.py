@@ -166,12 +166,26 @@ async def test_replies_missed_in_old_threads_are_found_with_few_requests(rig, pl
     await phone.threads[0].say("in both", subtype="thread_broadcast")
     await phone.messages[-1].say("under the card")
     platform.requests.clear()
-    await rig.start("client.PAGE = 200")
+    await rig.start("client.PAGE = 200; listening.IN_ORDER_SECONDS = 60")
     assert [(said.text, said.session, bool(said.reply_to)) for said in (await rig.heard(5))[1:]] == [
         *[("in the old thread", "old", False), ("at the top", "", False)],
         *[("in both", "old", False), ("under the card", "", True)],
     ]
     assert [len(platform.calls(f"conversations.{name}")) for name in ("open", "history", "replies")] == [0, 2, 2]
+
+
+async def test_what_was_just_missed_does_not_wait_for_the_oldest_pages(rig, platform, phone):
+    await rig.start("feed.BOOKMARK_SECONDS = 0")
+    for text in ("one", "two", "three"):
+        read = await phone.say(text)
+    await platform.until(lambda: read in platform.acknowledged)
+    await rig.deliver("answer")
+    await rig.kill()
+    await platform.until(lambda: not platform.listeners)
+    await phone.say("missed")
+    platform.fail("conversations.history", "hang", skip=1)
+    await rig.start("client.PAGE = 4; listening.IN_ORDER_SECONDS = 0")
+    assert await texts(rig, 4) == ["one", "two", "three", "missed"]
 
 
 async def test_a_long_read_of_the_history_goes_on_after_a_wait(rig, platform, phone):

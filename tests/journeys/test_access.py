@@ -26,6 +26,7 @@ async def refusals(farhand, count):
 @pytest.mark.every_app
 async def test_the_first_person_pairs_by_code_and_later_strangers_get_silence(fresh, platform, phone):
     farhand = await fresh.connect(platform, paired=()).up()
+    await platform.until(lambda: platform.listeners)
     await phone.say("my secret words")
     offer = await phone.wait_for("pairing code")
     (request,) = (await farhand.json("pair", "list"))["pending"]
@@ -83,6 +84,7 @@ async def test_a_link_only_asks_and_works_once(farhand, platform):
 async def test_where_a_link_cannot_carry_the_code_it_is_sent_as_a_message(farhand, platform):
     invitation, second = await farhand.json("pair", "link"), platform.phone(222)
     assert invitation["app"] == platform.name and invitation["link"].startswith(f"https://{platform.name}.com/")
+    await platform.until(lambda: platform.listeners)
     await second.say(f" {invitation['code']}")
     await second.wait_for("pairing code")
     (request,) = (await farhand.json("pair", "list"))["pending"]

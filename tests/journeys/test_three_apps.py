@@ -69,8 +69,8 @@ async def test_a_session_begun_on_one_app_goes_on_from_another(farhand, phones):
     await telegram.say("remember the milk")
     await telegram.wait_for("echo: remember the milk")
     await discord.command("sessions")
-    await (await discord.wait_for("Sessions")).tap("remember the milk")
-    await discord.wait_for("now on: remember the milk")
+    await (picker := await discord.wait_for("Sessions")).tap("remember the milk")
+    assert (await picker.becomes("now on: remember the milk")).private
     await discord.say("history")
     await discord.wait_for(lambda message: "Code · shop" in message.text and "remember the milk" in message.text)
 

@@ -9,8 +9,6 @@ from msgspec.structs import asdict
 
 from farhand.cli.terminal import ask, at_terminal, print_json, say, table, when
 from farhand.policy import desk as policy
-from farhand_bus import control
-from farhand_bus.control import Call
 from farhand_bus.home import Home
 from farhand_schemas.apps import APPS, TOKENS
 
@@ -79,8 +77,11 @@ def show_link(home: Home, app: str) -> None:
     from farhand.desk import apps
 
     invitation, _ = apps.invite(home, app)
+    deaf = apps.why_deaf(home, app, patience=10)
     segno.make(invitation.link, error="l").terminal(compact=True, border=2)
     say(f"{invitation.link}\n{invitation.steps}\nIt works once, for 10 minutes.")
+    if deaf:
+        say(f"{APPS[app].title} is not connected now, so nothing will answer yet: {deaf.rstrip('.')}.")
 
 
 def link(home: Home, arguments: Namespace) -> None:
@@ -91,9 +92,6 @@ def link(home: Home, arguments: Namespace) -> None:
         invitation, code = apps.invite(home, app)
         return print_json({"app": app, "link": invitation.link, "code": code})
     show_link(home, app)
-    status = control.call(home, Call("status"))
-    if not (status and any(service.name == app and service.pid for service in status.services)):
-        say(f"{APPS[app].title} is not connected now, so nothing will answer yet. See `farhand doctor`.")
     say("Then confirm it here: `farhand pair list`, and `farhand pair allow CODE`.")
 
 

@@ -1,5 +1,6 @@
 """The chat apps' tokens, and the way to pair on each."""
 
+import time
 from importlib import import_module
 from typing import cast
 
@@ -10,7 +11,7 @@ from farhand.secrets import tokens
 from farhand_bus import config, control, gate
 from farhand_bus.errors import FarhandError
 from farhand_bus.home import Home
-from farhand_schemas.apps import APPS, TOKENS
+from farhand_schemas.apps import APPS, CONNECTED, TOKENS
 from farhand_schemas.tokens import StoredToken
 
 KEY_IN_FILE = (
@@ -66,6 +67,19 @@ def remove_token(home: Home, name: str) -> None:
         raise FarhandError(f"No token is saved for {name}.")
     control.refresh(home)
     policy.note(home, "token", f"Removed the token for {name}")
+
+
+def why_deaf(home: Home, app: str, patience: float = 0) -> str:
+    """Why a message to this app's bot would not be heard now, or nothing. One from a stranger is not heard later."""
+    deadline = time.monotonic() + patience
+    while status := control.call(home, control.Call("status")):
+        (service,) = (one for one in status.services if one.name == app)
+        if service.pid and service.detail.startswith(CONNECTED):
+            return ""
+        if service.state in ("off", "failed") or time.monotonic() >= deadline:
+            return service.detail or service.state
+        time.sleep(0.1)
+    return "Farhand is not running"
 
 
 def likely_app(home: Home) -> str:

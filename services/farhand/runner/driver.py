@@ -123,9 +123,10 @@ class Agent:
 
     async def prompt(self, text: str, files: list[str], turn: Listener) -> str:
         """The reason why the agent stopped."""
-        notes, self._preface = [self._preface, self.profile.plan_note if self.place.plan else ""], ""
-        prompt = [attachments.text(note) for note in notes if note]
-        prompt += attachments.content(text, files, sees_pictures=self._sees_pictures)
+        prompt = attachments.content(text, files, sees_pictures=self._sees_pictures)
+        if not text.startswith("/"):  # agents look for a command in the first block
+            notes, self._preface = [self._preface, self.profile.plan_note if self.place.plan else ""], ""
+            prompt[:0] = map(attachments.text, filter(None, notes))
         self._turn, self.denied, self._error = turn, False, None
         try:
             reply = await self._request("session/prompt", {"sessionId": self._id, "prompt": prompt})

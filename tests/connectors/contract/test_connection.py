@@ -68,7 +68,7 @@ async def test_all_traffic_takes_the_proxy_and_outlasts_its_stalls(rig, platform
         rig.configure(proxy=address if source == "setting" else "")
         rig.env |= {"SSL_CERT_FILE": str(tmp_path / "chat.pem")} | ({} if source == "setting" else {source: address})
         id = await rig.send("answer", attached={"answer.md": "all"})
-        await rig.start("client.CONNECT_SECONDS = web.CONNECT_SECONDS = 0.6")
+        await rig.start("deadlines.CONNECT_SECONDS = 0.6")
         await phone.attach({"log.txt": b"down"})
         (said,) = await rig.heard()
         await rig.publish(ClearedFetch("turn", said.account, said.files, 1000))

@@ -185,7 +185,7 @@ async def test_a_send_that_never_left_or_met_a_server_error_is_tried_until_it_wo
 
 @pytest.mark.parametrize(("how", "times"), [("mute", 1), ("cut", 1), ("lose", 2)])
 async def test_a_part_of_unknown_fate_is_never_doubled_without_a_label(rig, platform, phone, three_parts, how, times):
-    await rig.start("client.ANSWER_SECONDS = web.ANSWER_SECONDS = 1.0")
+    await rig.start("deadlines.ANSWER_SECONDS = 1.0")
     platform.fail("post", how, times=times, when=ending("b"))
     outcome = (await rig.deliver(three_parts)).outcome
     if platform.recalls:

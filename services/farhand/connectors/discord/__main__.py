@@ -8,16 +8,17 @@ if spec := find_spec("discord"):
     sys.modules["discord"] = sdk = module_from_spec(spec)
     vars(sdk)["__version__"] = "2.7"
 
-from farhand.connectors.discord.client import Channels, Client
+from farhand.connectors.discord.client import Client
 from farhand.connectors.discord.connection import Gateway
 from farhand.connectors.discord.listening import Ear
 from farhand.connectors.discord.sending import Sender
+from farhand.connectors.kit.channels import Channels
 from farhand.connectors.kit.connector import Connector
 
 
 def build(connector: Connector, tokens: list[str]) -> tuple[Sender, Gateway]:
     client = Client(connector.service.settings().discord, tokens[0])
-    channels = Channels(connector, client)
+    channels = Channels(connector, client.direct_channel)
     ear = Ear(connector, client, channels)
     return Sender(connector, client, channels, ear.place), Gateway(connector, client, ear)
 

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from farhand.connectors.kit.connector import Connector
 
 PAGE = 100
-KNOWN_CHANNELS = 1000
 BAD_TOKEN = (
     "Discord rejected the token. Get a new one with Reset Token on the Developer Portal's Bot page, "
     "then run `farhand token set discord`."
@@ -110,6 +109,9 @@ class Client:
             return json.loads(answer) if isinstance(answer, str) else answer  # the SDK balks at a charset
         return None
 
+    async def direct_channel(self, user: str) -> str:
+        return str((await self.call("POST", "/users/@me/channels", json={"recipient_id": user}))["id"])
+
     async def open_socket(self, url: str) -> ClientWebSocketResponse:
         return await self.web.session.ws_connect(
             URL(url).update_query(v=10, encoding="json", compress=_ActiveDecompressionContext.COMPRESSION_TYPE),
@@ -182,25 +184,3 @@ def _scope(bucket: str) -> Literal["edits", "chat"]:
 
 def _seconds(header: str, otherwise: float) -> float:
     return float(header) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", header) else otherwise
-
-
-class Channels:
-    """The channel that holds each user's direct chat with the bot."""
-
-    def __init__(self, connector: "Connector", client: Client) -> None:
-        self._connector, self._client = connector, client
-        self._known: dict[str, str] = {}
-
-    def learn(self, user: str, channel: str) -> None:
-        self._known[user] = channel
-        if len(self._known) > KNOWN_CHANNELS:
-            del self._known[next(iter(self._known))]
-
-    async def of(self, user: str, *, keep: bool = False) -> str:
-        channel = self._known.get(user) or self._connector.directory.note(f"channel {user}")
-        if not channel:
-            channel = str((await self._client.call("POST", "/users/@me/channels", json={"recipient_id": user}))["id"])
-            self.learn(user, channel)
-        if keep and self._connector.directory.note(f"channel {user}") != channel:
-            self._connector.service.spawn(self._connector.keep(f"channel {user}", channel))
-        return channel

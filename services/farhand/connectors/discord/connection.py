@@ -19,6 +19,7 @@ from farhand.connectors.discord.client import BAD_TOKEN, Client
 from farhand.connectors.discord.listening import Ear
 from farhand.connectors.discord.reading import Json
 from farhand.connectors.kit.connector import Connector
+from farhand.connectors.kit.deadlines import Vigil
 from farhand.connectors.kit.pacing import Backoff
 from farhand.connectors.kit.platform import BadToken, Fault, SlowDown, Unreached
 from farhand_bus.store import STORAGE_ERRORS
@@ -141,8 +142,7 @@ class Gateway:
         while True:
             if not self._session.id:
                 await logins.wait()
-            if not connector.may_connect():
-                await asyncio.Future()
+            await connector.pass_gate()
             # A session's own address can go away. The main one then resumes it, or says that it has ended.
             url, began = main if self._attempts % 2 else self._session.url or main, time.monotonic()
             self._attempts += 1
@@ -164,11 +164,11 @@ class Gateway:
             socket = _Socket(await self._client.open_socket(url), loop=asyncio.get_running_loop())
         except aiohttp.ClientError:
             raise Unreached("its gateway's address does not answer as one") from None
-        opened_at, gap = time.monotonic(), time.time() - time.monotonic()
+        opened_at, vigil = time.monotonic(), Vigil()
         talk = asyncio.create_task(self._talk(socket, logins))
         try:
             while not (await asyncio.wait([talk], timeout=WATCH_SECONDS))[0]:
-                if abs(time.time() - time.monotonic() - gap) > GRACE_SECONDS:
+                if vigil.slept:
                     raise Unreached("the computer slept")
                 if time.monotonic() - opened_at > GRACE_SECONDS if self._attempts else socket.missed_a_beat():
                     raise Unreached("the connection went silent")

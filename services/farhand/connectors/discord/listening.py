@@ -3,13 +3,15 @@
 import asyncio
 import logging
 import time
+from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from msgspec.structs import replace
 
 from farhand.connectors.discord import formatting, reading
-from farhand.connectors.discord.client import Channels, Client
+from farhand.connectors.discord.client import Client
 from farhand.connectors.discord.reading import Json
+from farhand.connectors.kit.channels import Channels, remember
 from farhand.connectors.kit.connector import Connector
 from farhand.connectors.kit.directory import Bookmark
 from farhand.connectors.kit.feed import Feed, Missed
@@ -18,7 +20,6 @@ from farhand_schemas.ids import derived_id
 from farhand_schemas.inbound import Message, Tap
 from farhand_schemas.outbound import RichText
 
-PLACES = 500
 ACKNOWLEDGING_SECONDS = 3.0
 RECEIVED = "Received. Any answer comes here or in your direct messages."
 _SAY, _SAY_NOTHING, _SUGGEST = 4, 6, 8
@@ -61,12 +62,12 @@ class Ear:
             log.warning("Skipped an unreadable message (%s)", type(failure).__name__)
             return None
 
-    async def _history(self, bookmark: Bookmark) -> Missed:
-        channel = await self._channels.of(bookmark.chat, keep=True)
+    async def _history(self, bookmark: Bookmark) -> AsyncIterator[Missed]:
+        self._channels.learn(bookmark.chat, channel := await self._channels.of(bookmark.chat))
         after = bookmark.position or reading.first_id_at(self._client.web.now() - bookmark.seconds)
         found = await self._client.messages(channel, after, self._connector)
         said = {_event_id(data): message for data in found if (message := self._message(data))}
-        return Missed(said, int(found[-1]["id"]) if found else 0)
+        yield Missed(said, int(found[-1]["id"]) if found else 0)
 
     # Interactions
 
@@ -90,9 +91,7 @@ class Ear:
             acknowledging = self._connector.spawn(self._answer(callback, answer, storing))
             if said.private:
                 path = f"/webhooks/{data['application_id']}/{data['token']}/messages/@original"
-                self._places[id] = path, acknowledging
-                if len(self._places) > PLACES:
-                    del self._places[next(iter(self._places))]
+                remember(self._places, id, (path, acknowledging))
         return storing
 
     async def _suggest(self, callback: str, user: Json, command: str, typed: str) -> None:

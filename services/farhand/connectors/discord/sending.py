@@ -10,8 +10,9 @@ import msgspec
 from yarl import URL
 
 from farhand.connectors.discord import formatting, reading
-from farhand.connectors.discord.client import Archived, Channels, Client, Forbidden
+from farhand.connectors.discord.client import Archived, Client, Forbidden
 from farhand.connectors.discord.reading import Json
+from farhand.connectors.kit.channels import Channels
 from farhand.connectors.kit.connector import Connector
 from farhand.connectors.kit.platform import (
     ChatClosed,
@@ -92,12 +93,12 @@ class Sender(Platform):
             try:
                 await self._call("PATCH", f"{channel}/messages/{message}", json=edited)
             except Archived:  # a post would open it again by itself
-                with self._same_gate():
+                with self._connector.preparing():
                     await self._call("PATCH", channel, json={"archived": False})
                 await self._call("PATCH", f"{channel}/messages/{message}", json=edited)
 
     async def whisper(self, place: str, part: Part) -> None:
-        with self._same_gate():
+        with self._connector.preparing():
             path = await self._place(place)
         await self._call("PATCH", path, json=formatting.payload(part, private=True))
 
@@ -118,8 +119,7 @@ class Sender(Platform):
         return ""
 
     async def _channel(self, send: Send) -> str:
-        with self._same_gate():
-            return send.thread or await self._channels.of(send.chat)
+        return send.thread or await self._channels.of(send.chat)
 
     @contextmanager
     def _writing(self, send: Send) -> Iterator[None]:
@@ -128,14 +128,6 @@ class Sender(Platform):
         except (Gone, Forbidden) as fault:
             self._lost = send.thread
             raise (Gone if send.thread or isinstance(fault, Gone) else ChatClosed)(str(fault)) from None
-
-    @contextmanager
-    def _same_gate(self) -> Iterator[None]:
-        """Around a step that comes before a write. The kit looks at the gate only between calls."""
-        epoch = self._connector.service.gate().epoch
-        yield
-        if self._connector.service.gate().epoch != epoch:
-            raise Unreached("the gate has moved")
 
     # Threads
 
@@ -151,7 +143,7 @@ class Sender(Platform):
 
     async def _make_thread(self, send: Send, heading: Heading) -> str:
         wanted = {"name": _name(heading), "type": PRIVATE_THREAD, "invitable": False, "auto_archive_duration": 1440}
-        with self._same_gate():
+        with self._connector.preparing():
             await self._parent()
         try:
             made = await self._call("POST", f"/channels/{self.threads}/threads", json=wanted)

@@ -6,21 +6,21 @@ It trusts the gate file and what policy has cleared. It trusts nothing that the 
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Coroutine
-from contextlib import suppress
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
 from farhand.connectors.kit.directory import Directory
 from farhand.connectors.kit.fetching import Fetcher
 from farhand.connectors.kit.intake import Intake
 from farhand.connectors.kit.outbox import Outbox
-from farhand.connectors.kit.platform import BadToken, Listener, Platform
+from farhand.connectors.kit.platform import BadToken, Listener, Platform, Unconfirmed, Unreached
 from farhand.connectors.kit.schema import MIGRATIONS
 from farhand.secrets import tokens
 from farhand_bus.errors import FarhandError
 from farhand_bus.service import Service
 from farhand_bus.store import Transaction
-from farhand_schemas.apps import APPS
+from farhand_schemas.apps import APPS, CONNECTED
 from farhand_schemas.events import Activity
 from farhand_schemas.gate import CLOSED
 from farhand_schemas.ids import derived_id, new_id
@@ -109,9 +109,28 @@ class Connector:
             self.service.spawn(self._leave(gate.revoked if gapped else None))
         return not self._leaving
 
+    async def pass_gate(self) -> None:
+        """`may_connect`, for a loop that has nothing to do if the answer is no."""
+        if not self.may_connect():
+            await asyncio.Future()
+
+    @contextmanager
+    def preparing(self) -> Iterator[None]:
+        """Around a step that shows nothing and comes before a write. The kit looks at the gate only between calls."""
+        epoch = self.service.gate().epoch
+        try:
+            yield
+        except Unconfirmed as fault:
+            raise Unreached(str(fault)) from None
+        if self.service.gate().epoch != epoch:
+            raise Unreached("the gate has moved")
+
+    def is_paired(self, user_id: str) -> bool:
+        return self.directory.is_paired(user_id, self.service.gate().revoked)
+
     def connected(self) -> None:
         """The platform has shown that messages get through."""
-        if self.report(f"connected as @{self.bot}"):
+        if self.report(CONNECTED + self.bot):
             self._outbox.resume()
         if not self._has_connected:
             self._has_connected = True

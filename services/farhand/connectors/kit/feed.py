@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 
 from msgspec import Struct
@@ -35,8 +35,8 @@ class Missed(Struct, frozen=True):
 
 
 class Feed:
-    def __init__(self, connector: Connector, history: Callable[[Bookmark], Awaitable[Missed]]) -> None:
-        """`history` gives all that a direct chat got after a bookmark, or raises a `Fault`."""
+    def __init__(self, connector: Connector, history: Callable[[Bookmark], AsyncIterator[Missed]]) -> None:
+        """`history` gives all that a direct chat got after a bookmark, in one or more lots, or raises a `Fault`."""
         self._connector, self._service, self._history = connector, connector.service, history
         self._open = False
         self._readers: dict[str, asyncio.Task[None]] = {}
@@ -96,9 +96,7 @@ class Feed:
             waiting.set_result(answer)
 
     def _is_paired(self, account: Account | None) -> bool:
-        return account is not None and self._connector.directory.is_paired(
-            account.user_id, self._service.gate().revoked
-        )
+        return account is not None and self._connector.is_paired(account.user_id)
 
     def _has_room(self) -> bool:
         """Each event costs the journal and policy a flush, and they serve the other apps too."""
@@ -136,22 +134,26 @@ class Feed:
         backoff = Backoff(0.5, 60)
         while self._connector.may_connect():
             try:
-                async with self._reading:
-                    missed = await self._history(self._connector.directory.bookmark(chat))
+                return await self._read_once(chat)
             except (Unreached, Unconfirmed, SlowDown, Refused, ChatClosed) as fault:
                 log.warning("Cannot read what chat %s missed: %s", chat, fault)
                 self._tried[chat].set()
                 if isinstance(fault, Refused | ChatClosed):
                     return
                 await asyncio.sleep(fault.seconds if isinstance(fault, SlowDown) else backoff.take())
-                continue
-            in_order = sorted(missed.said.items(), key=lambda item: item[1].position)
-            storing = [self._connector.intake.publish(id, said) for id, said in in_order]
-            self._tried[chat].set()
-            self._gapless.add(chat)  # the journal keeps order, so whatever is stored later implies these
-            if storing:
-                await asyncio.wait(storing)
-            return self._mark(chat, missed.newest)
+
+    async def _read_once(self, chat: str) -> None:
+        storing, newest = [], 0
+        async with self._reading:
+            async for missed in self._history(self._connector.directory.bookmark(chat)):
+                in_order = sorted(missed.said.items(), key=lambda item: item[1].position)
+                storing += [self._connector.intake.publish(id, said) for id, said in in_order]
+                newest = missed.newest
+                self._tried[chat].set()
+        self._gapless.add(chat)  # the journal keeps order, so whatever is stored later implies these
+        if storing:
+            await asyncio.wait(storing)
+        self._mark(chat, newest)
 
     def _mark(self, chat: str, position: int) -> None:
         if not self._read:

@@ -11,14 +11,11 @@ from email.utils import parsedate_to_datetime
 import aiohttp
 from aiohttp import ClientHandlerType, ClientRequest, ClientResponse
 
+from farhand.connectors.kit import deadlines
 from farhand.connectors.kit.platform import Fault, Unconfirmed, Unreached, failed_download, too_large
 from farhand.connectors.kit.proxies import proxy_for
 from farhand_schemas.settings import AppSettings
 
-CONNECT_SECONDS = 10.0
-ANSWER_SECONDS = 20.0
-SLOWEST_TRANSFER = 20_000
-"""Bytes a second."""
 _CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
 """It runs through sleep, and nobody can set it."""
 _on_leaving: ContextVar[Callable[[], None]] = ContextVar("on_leaving")
@@ -67,12 +64,12 @@ class Web:
         streaming, data = _streams.set(True), bytearray()
         try:
             async with (
-                asyncio.timeout(CONNECT_SECONDS + ANSWER_SECONDS + most_bytes / SLOWEST_TRANSFER),
+                asyncio.timeout(deadlines.ANSWER_SECONDS + deadlines.for_transfer(most_bytes)),
                 self.session.get(url, headers=headers, allow_redirects=False) as response,
             ):
                 if response.status != 200:
                     raise failed_download(response.status)
-                while chunk := await asyncio.wait_for(response.content.readany(), ANSWER_SECONDS):
+                while chunk := await asyncio.wait_for(response.content.readany(), deadlines.ANSWER_SECONDS):
                     data += chunk
                     if len(data) > most_bytes:
                         raise too_large(most_bytes)
@@ -83,7 +80,7 @@ class Web:
             _streams.reset(streaming)
 
     async def _watch(self, request: ClientRequest, handler: ClientHandlerType) -> ClientResponse:
-        allowed = ANSWER_SECONDS + int(request.headers.get("Content-Length", 0)) / SLOWEST_TRANSFER
+        allowed = deadlines.ANSWER_SECONDS + deadlines.for_transfer(int(request.headers.get("Content-Length", 0)))
         left = False
 
         def leaving() -> None:
@@ -93,7 +90,7 @@ class Web:
 
         _on_leaving.set(leaving)
         try:
-            async with asyncio.timeout(CONNECT_SECONDS) as deadline:
+            async with asyncio.timeout(deadlines.CONNECT_SECONDS) as deadline:
                 response = await handler(request)
                 if _streams.get():
                     return response

@@ -60,6 +60,9 @@ class Client:
     async def socket_address(self) -> str:
         return str((await self.api.apps_connections_open(app_token=self._app_token))["url"])
 
+    async def direct_channel(self, user: str) -> str:
+        return str((await self.api.conversations_open(users=user))["channel"]["id"])
+
     async def download(self, url: str, most_bytes: int) -> tuple[str, bytes]:
         return await self.web.download(self._at(FILE_HOST, url), most_bytes, self._credentials)
 

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import aiohttp
 
 from farhand.connectors.kit.connector import Connector
+from farhand.connectors.kit.deadlines import Vigil
 from farhand.connectors.kit.pacing import Backoff
 from farhand.connectors.kit.platform import BadToken, Fault, SlowDown, Unreached
 from farhand.connectors.slack.client import Client
@@ -21,7 +22,6 @@ PING_SECONDS = 10.0
 """A socket that is silent for this long is pinged, and has half as long to answer."""
 HELLO_SECONDS = 10.0
 WATCH_SECONDS = 2.0
-SLEPT_SECONDS = 10.0
 STEADY_SECONDS = 10.0
 ACKNOWLEDGE_SECONDS = 3.0
 RIVAL_SECONDS = 60.0
@@ -122,12 +122,12 @@ class Line:
             await asyncio.sleep(backoff.take())
 
     async def _open(self) -> Socket:
-        await self._pass_gate()
+        await self._connector.pass_gate()
         me = await self._client.api.auth_test()
         self._ear.team, self._ear.bot = me.get("team_id", ""), me.get("user_id", "")
-        await self._pass_gate()
+        await self._connector.pass_gate()
         address = await self._client.socket_address()
-        await self._pass_gate()
+        await self._connector.pass_gate()
         try:
             wire = await self._client.web.session.ws_connect(address, heartbeat=PING_SECONDS)
         except aiohttp.ClientError as failure:
@@ -146,19 +146,15 @@ class Line:
     def _bots_app(self) -> str:
         return "".join(self._connector.bot_id.split("/")[2:])
 
-    async def _pass_gate(self) -> None:
-        if not self._connector.may_connect():
-            await asyncio.Future()
-
     async def _watch(self, socket: Socket, seconds: float) -> str:
-        """Why the socket needs a successor. No connection survives sleep, during which the loop's clock stops."""
-        gap, deadline = time.time() - time.monotonic(), time.monotonic() + seconds
+        """Why the socket needs a successor."""
+        vigil, deadline = Vigil(), time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0:
             await socket.wait_for(socket.warning, min(left, WATCH_SECONDS))
             if socket.warning.done():
                 return str(socket.warning.result())
             if socket.reader.done():
                 return "closed"
-            if abs(time.time() - time.monotonic() - gap) > SLEPT_SECONDS:
+            if vigil.slept:
                 return "slept"
         return "recount"

@@ -3,12 +3,13 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import replace
 
+from farhand.connectors.kit.channels import remember
 from farhand.connectors.kit.connector import Connector
 from farhand.connectors.kit.directory import Bookmark
 from farhand.connectors.kit.feed import Feed, Missed
@@ -17,12 +18,13 @@ from farhand.connectors.kit.platform import ChatClosed, Fault, Gone, Refused, Sl
 from farhand.connectors.slack import formatting, reading
 from farhand.connectors.slack.client import Client, pages
 from farhand.connectors.slack.reading import APP, Json, position, timestamp
-from farhand.connectors.slack.sending import Sender, remember
+from farhand.connectors.slack.sending import Sender
 from farhand_schemas.ids import Account, derived_id
 from farhand_schemas.inbound import Message, Tap
 
 RECEIVED = "Received."
 LOOKUP_SECONDS = 1.0
+IN_ORDER_SECONDS = 1.0
 DEBOUNCE_SECONDS = 1.0
 LATELY_SECONDS = 1800
 STRANGERS_NEED = 15
@@ -83,7 +85,7 @@ class Ear:
                 self._sender.doubted_heads.add(str(position(gone["ts"])))
         elif kind in ("message", "app_mention") and (heard := self._message(event, event["channel"])):
             if event.get("channel_type") == "im":
-                self._sender.learn(heard[1].chat.id, event["channel"])
+                self._sender.channels.learn(heard[1].chat.id, event["channel"])
             return heard
         return None
 
@@ -119,7 +121,7 @@ class Ear:
     def _needs_lookup(self, said: Message | Tap, user: str) -> bool:
         if isinstance(said, Tap) or user in self._names or not (said.direct or said.private):
             return False
-        return not self._sender.is_paired(user) or bool(said.private and not self._sender.known_channel(user))
+        return not self._connector.is_paired(user) or bool(said.private and not self._sender.channels.known(user))
 
     async def _look_up(self, user: str) -> None:
         """The desk shows the name of whoever asks to pair. Their events wait for it, briefly and in order."""
@@ -135,20 +137,24 @@ class Ear:
     def _completed(self, said: Message | Tap, user: str, payload: Json) -> Message | Tap:
         if isinstance(said, Tap):
             return said
-        direct = payload.get("channel_id") == self._sender.known_channel(user) if said.private else said.direct
+        direct = payload.get("channel_id") == self._sender.channels.known(user) if said.private else said.direct
         return replace(said, name=self._names.get(user, ""), direct=direct)
 
     # What was missed
 
-    async def _history(self, bookmark: Bookmark) -> Missed:
-        """A reply is in no history, but its root's entry tells of it. So the top level is read from the start."""
+    async def _history(self, bookmark: Bookmark) -> AsyncIterator[Missed]:
+        """A reply is in no history, but its root's entry tells of it. So the top level is read back to the start.
+
+        That can take many pages, newest first. If they are slow, what is found does not wait for the older ones.
+        """
         chat, api = bookmark.chat, self._client.api
-        self._sender.learn(chat, channel := await self._sender.channel(chat))
+        if (channel := await self._sender.channel(chat)) != chat:
+            self._sender.channels.learn(chat, channel)
         paired = int((self._client.web.now() - bookmark.seconds) * 1e6)
         after = bookmark.position or paired
         oldest = min(after, paired, *map(int, self._directory.threads(chat)[:1])) - 1
         said: dict[str, Message] = {}
-        newest, roots, requests = 0, [], 0
+        newest, earliest, requests, began = 0, float("inf"), 0, time.monotonic()
 
         def read(entries: list[Json]) -> None:
             for entry in entries:
@@ -170,17 +176,21 @@ class Ear:
 
         async for page in pages(lambda **more: ask(api.conversations_history, oldest=timestamp(oldest), **more)):
             read(page)
+            roots = []
             for entry in page:
                 with suppress(*UNREADABLE):
-                    replied = position(entry.get("latest_reply") or "0")
-                    newest = max(newest, replied, position(entry["ts"]))
+                    at, replied = position(entry["ts"]), position(entry.get("latest_reply") or "0")
+                    newest, earliest = max(newest, replied, at), min(earliest, at)
                     roots += [entry["ts"]] * (replied > after)
-        for root in roots:
-            with suppress(Gone):
-                replies = pages(lambda **more: ask(api.conversations_replies, **more), ts=root, oldest=timestamp(after))
-                async for page in replies:
-                    read(page)
-        return Missed(said, newest)
+            for root in roots:
+                with suppress(Gone):
+                    where = {"ts": root, "oldest": timestamp(after)}
+                    async for replies in pages(lambda **more: ask(api.conversations_replies, **more), **where):
+                        read(replies)
+            if earliest <= after and time.monotonic() - began > IN_ORDER_SECONDS:
+                yield Missed(said, newest)
+                said = {}
+        yield Missed(said, newest)
 
 
 class HomeTab:
@@ -203,9 +213,9 @@ class HomeTab:
 
     def news(self, chat: str) -> None:
         if not chat:
-            for user in {*self._viewers(), *filter(self._sender.is_paired, self._opened_at)}:
+            for user in {*self._viewers(), *filter(self._connector.is_paired, self._opened_at)}:
                 self._renew(user, 0)
-        elif time.time() - self._opened_at.get(chat, 0) < LATELY_SECONDS and self._sender.is_paired(chat):
+        elif time.time() - self._opened_at.get(chat, 0) < LATELY_SECONDS and self._connector.is_paired(chat):
             self._renew(chat, DEBOUNCE_SECONDS)
 
     def _viewers(self) -> list[str]:
@@ -221,7 +231,7 @@ class HomeTab:
         backoff = Backoff(0.5, 30)
         while self._stale[user]:
             await asyncio.sleep(delay)
-            matters = self._sender.is_paired(user) or user in self._viewers()
+            matters = self._connector.is_paired(user) or user in self._viewers()
             self._stale[user] = False
             done = await self._publish(user, needed=1 if matters else STRANGERS_NEED)
             self._stale[user] |= matters and not done
@@ -256,7 +266,7 @@ class HomeTab:
             except (Refused, ChatClosed) as fault:
                 log.warning("The Home tab was not published: %s", fault)
                 continue
-            if not (answer.panels or self._sender.is_paired(user)) and user in self._viewers():
+            if not (answer.panels or self._connector.is_paired(user)) and user in self._viewers():
                 await self._connector.keep("dashboards", " ".join(set(self._viewers()) - {user}))
             break
         return True

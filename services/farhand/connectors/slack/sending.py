@@ -2,10 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import TypeVar
+from collections.abc import Sequence
+from contextlib import suppress
 
+from farhand.connectors.kit.channels import Channels
 from farhand.connectors.kit.connector import Connector
 from farhand.connectors.kit.pacing import Backoff
 from farhand.connectors.kit.platform import (
@@ -21,7 +21,6 @@ from farhand.connectors.kit.platform import (
     Send,
     SlowDown,
     Unconfirmed,
-    Unreached,
     Upload,
     too_large,
 )
@@ -45,15 +44,6 @@ IN_FLIGHT_SECONDS = 1.0
 """How long Slack may still be at work on a request whose connection has ended."""
 SHARE_SECONDS = 10.0
 """How long Slack may take to show a file, which it does after it has answered."""
-REMEMBERED = 1000
-V = TypeVar("V")
-
-
-def remember(memory: dict[str, V], key: str, value: V) -> None:
-    """Strangers add to these too, so the oldest entry gives way."""
-    memory[key] = value
-    if len(memory) > REMEMBERED:
-        del memory[next(iter(memory))]
 
 
 class Sender(Platform):
@@ -62,8 +52,7 @@ class Sender(Platform):
     def __init__(self, connector: Connector, client: Client) -> None:
         self._connector, self._client, self._api = connector, client, client.api
         self.identity = connector.bot_id.rpartition("/")[0] or connector.fingerprint
-        self._channels: dict[str, str] = {}
-        """Each user's direct channel."""
+        self.channels = Channels(connector, client.direct_channel)
         self.places: dict[str, tuple[str, asyncio.Task[None]]] = {}
         """Each private place's address, and the acknowledgement that must come before any answer there."""
         self.doubted_heads: set[str] = set()
@@ -71,39 +60,11 @@ class Sender(Platform):
         self.menu: Sequence[MenuItem] = ()
         self.has_menu = asyncio.Event()
 
-    def known_channel(self, user: str) -> str:
-        return self._channels.get(user) or self._connector.directory.note(f"channel {user}")
-
-    def learn(self, user: str, channel: str) -> None:
-        connector, name = self._connector, f"channel {user}"
-        if channel != user:
-            remember(self._channels, user, channel)
-            if connector.directory.note(name) != channel and self.is_paired(user):
-                connector.spawn(connector.keep(name, channel))
-
-    def is_paired(self, user: str) -> bool:
-        return self._connector.directory.is_paired(user, self._connector.service.gate().revoked)
-
     async def channel(self, user: str) -> str:
-        if not (channel := self.known_channel(user)):
-            try:
-                with self._preparing():
-                    channel = (await self._api.conversations_open(users=user))["channel"]["id"]
-            except Refused:
-                return user  # enough for a post, whose answer names the channel
-            self.learn(user, channel)
-        return channel
-
-    @contextmanager
-    def _preparing(self) -> Iterator[None]:
-        """Around a request that shows nothing, and has another after it. If the gate moves, the kit must look again."""
-        epoch = self._connector.service.gate().epoch
         try:
-            yield
-        except Unconfirmed as fault:
-            raise Unreached(str(fault)) from None
-        if self._connector.service.gate().epoch != epoch:
-            raise Unreached("the gate has moved")
+            return await self.channels.of(user)
+        except Refused:
+            return user  # enough for a post, whose answer names the channel
 
     async def probe(self) -> None:
         await self._api.auth_test()
@@ -119,7 +80,7 @@ class Sender(Platform):
     async def post(self, send: Send, content: Content) -> str:
         channel, root = await self.channel(send.chat), timestamp(send.thread) if send.thread else None
         if root and send.thread in self.doubted_heads:
-            with self._preparing():
+            with self._connector.preparing():
                 await self._check_head(channel, send.thread)
         if isinstance(content, Upload):
             return await self._upload(send, channel, root, content)
@@ -128,8 +89,8 @@ class Sender(Platform):
         sent = await self._api.chat_postMessage(
             channel=channel, thread_ts=root, metadata=metadata, **formatting.posted(part)
         )
-        if channel == send.chat:
-            self.learn(send.chat, sent.get("channel", channel))
+        if channel == send.chat != sent.get("channel", channel):
+            self.channels.learn(send.chat, sent["channel"])
         if root and "thread_ts" not in sent.get("message", ["thread_ts"]):
             self.doubted_heads.add(send.thread)  # Slack posts at the top level when the head has gone
         return str(position(sent["ts"]))
@@ -152,7 +113,7 @@ class Sender(Platform):
         if place not in self.places:
             raise Gone("the private place has lapsed")
         url, acknowledging = self.places[place]
-        with self._preparing():
+        with self._connector.preparing():
             await asyncio.wait([acknowledging], timeout=1)
         try:
             await self._client.respond(url, formatting.whispered(part))
@@ -193,10 +154,10 @@ class Sender(Platform):
     # Files
 
     async def _upload(self, send: Send, channel: str, root: str | None, file: Upload) -> str:
-        with self._preparing():
+        with self._connector.preparing():
             ticket = await self._api.files_getUploadURLExternal(filename=file.name, length=len(file.data))
         id = ticket["file_id"]
-        with self._preparing():
+        with self._connector.preparing():
             await self._client.upload(ticket["upload_url"], file.data)
             # A file's message can carry no metadata, so it is found again by the file's id.
             latest = [*self._uploads(send).items(), (send.key, id)][-20:]
@@ -232,7 +193,7 @@ class Sender(Platform):
     async def fetch(self, file: Attachment, most_bytes: int) -> bytes:
         url, size = file.source, file.size
         if url.isalnum():
-            with self._preparing():
+            with self._connector.preparing():
                 found = (await self._api.files_info(file=url))["file"]
             url, size = found.get("url_private", ""), found.get("size", 0)
         if size > most_bytes:

@@ -17,16 +17,12 @@ from telegram import Bot, error
 from telegram.request import BaseRequest, RequestData
 from telegram.warnings import PTBUserWarning
 
-from farhand.connectors.kit import platform
+from farhand.connectors.kit import deadlines, platform
 from farhand.connectors.kit.proxies import proxy_for
 from farhand_bus.errors import FarhandError
 from farhand_schemas.settings import TelegramSettings
 
-CONNECT_SECONDS = 10.0
-ANSWER_SECONDS = 20.0
 IDLE_SECONDS = 50.0
-SLOWEST_UPLOAD = 20_000
-"""Bytes a second."""
 BAD_TOKEN = "Telegram rejected the token. Get the current one from @BotFather, then run `farhand token set telegram`."
 _GONE = ("message to edit not found", "message can't be edited", "message_id_invalid")
 
@@ -65,7 +61,7 @@ class Pool(BaseRequest):
 
     @property
     def read_timeout(self) -> float:
-        return ANSWER_SECONDS
+        return deadlines.ANSWER_SECONDS
 
     @property
     def answered_at(self) -> float:
@@ -94,8 +90,8 @@ class Pool(BaseRequest):
     ) -> tuple[int, bytes]:
         data = request_data or RequestData()
         request = httpx.Request(method, url, data=data.json_parameters, files=data.multipart_data or None)
-        allowed = read_timeout if isinstance(read_timeout, float) else ANSWER_SECONDS
-        allowed += int(request.headers.get("Content-Length", 0)) / SLOWEST_UPLOAD
+        allowed = read_timeout if isinstance(read_timeout, float) else deadlines.ANSWER_SECONDS
+        allowed += deadlines.for_transfer(int(request.headers.get("Content-Length", 0)))
         left = False
 
         async def trace(event: str, info: dict[str, Any]) -> None:
@@ -107,7 +103,7 @@ class Pool(BaseRequest):
         request.extensions["trace"] = trace
         transport = self._take()
         try:
-            async with asyncio.timeout(CONNECT_SECONDS) as deadline:
+            async with asyncio.timeout(deadlines.CONNECT_SECONDS) as deadline:
                 response = await transport.handle_async_request(request)
                 body = await response.aread()
         except BaseException as failure:
@@ -129,7 +125,7 @@ class Pool(BaseRequest):
     async def download(self, url: str, most_bytes: int) -> bytes:
         """Not through the SDK, which would read a file of any size, and parse an error page as an answer."""
         transport, data = self._take(), bytearray()
-        timeouts = httpx.Timeout(ANSWER_SECONDS, connect=CONNECT_SECONDS).as_dict()
+        timeouts = httpx.Timeout(deadlines.ANSWER_SECONDS, connect=deadlines.CONNECT_SECONDS).as_dict()
         try:
             response = await transport.handle_async_request(httpx.Request("GET", url, extensions={"timeout": timeouts}))
             if response.status_code != 200:

@@ -5,6 +5,7 @@ import time
 from typing import NoReturn
 
 from farhand.connectors.kit.connector import Connector
+from farhand.connectors.kit.deadlines import Vigil
 from farhand.connectors.kit.pacing import Backoff
 from farhand.connectors.kit.platform import BadToken, Fault, SlowDown, Unconfirmed
 from farhand.connectors.telegram import reading
@@ -33,8 +34,7 @@ class Poller:
     async def listen(self) -> NoReturn:
         offset, patience = None, 0  # a poll that does not wait shows at once whether Telegram can be reached
         while True:
-            if not self._connector.may_connect():
-                await asyncio.Future()
+            await self._connector.pass_gate()
             try:
                 updates = await self._poll(offset, patience)
             except BadToken:
@@ -54,12 +54,12 @@ class Poller:
 
     async def _poll(self, offset: int | None, patience: int) -> list[Json]:
         """Given up after sleep: its connection is dead, and any answer that waits in it is of unknown age."""
-        gap = time.time() - time.monotonic()
+        vigil = Vigil()
         poll = asyncio.create_task(self._ask(offset, patience))
         try:
             while not poll.done():
                 await asyncio.wait([poll], timeout=WATCH_SECONDS)
-                if abs(time.time() - time.monotonic() - gap) > GRACE_SECONDS:
+                if vigil.slept:
                     raise Unconfirmed("the computer slept")
             return poll.result()
         finally:
