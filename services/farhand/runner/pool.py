@@ -46,7 +46,7 @@ class Pool:
         if timer := self._idle.pop(session, None):
             timer.cancel()
         if agent := self._agents.get(session):
-            if agent.profile.fits(profile) and profile.can_move(agent.place, place):
+            if not agent.process.exited and agent.profile.fits(profile) and profile.can_move(agent.place, place):
                 agent.place = place
             else:
                 self.close(session)

@@ -33,6 +33,8 @@ class Process:
         self.awake.set()
         self.ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         """Done once its whole tree is gone."""
+        self.exited = False
+        """The agent itself has gone, though its tree may still be being swept."""
         self._home = home
         self._mark = new_id(12)
         self._record = leftovers.Record(Identity.of(os.getpid()), [])
@@ -97,6 +99,7 @@ class Process:
                 self._started.set_result(None)
                 with suppress(ConnectionError):
                     await replies.read()
+            self.exited = True
             self.stdin.close()
             await asyncio.wait([complaints], timeout=0.1)
         except OSError as error:
