@@ -81,7 +81,7 @@ class Session(Struct, kw_only=True):
     title: str = ""
     """The first line of its first prompt."""
     used_at: float = 0
-    """When its last turn started."""
+    """When its last turn started, to the minute."""
 
 
 class Turn(Struct, kw_only=True):

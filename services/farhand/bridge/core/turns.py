@@ -52,9 +52,10 @@ def _start(ledger: Ledger, turn: Turn, session: Session) -> None:
     turn.mode = min(turn.mode, session.mode, key=("plan", "ask", "act").index)
     if not sessions.has_project(ledger, session):
         return _end(ledger, turn, Ended(turn=turn.id, outcome="failed", failure=Failure("folder_missing")))
-    session.title = session.title or turn.prompt.head.strip()[:TITLE_CHARACTERS].partition("\n")[0]
-    session.used_at = ledger.now
-    ledger.sessions.put(session)
+    if not session.title or ledger.now - session.used_at > 60:  # close enough for a list, and fewer pages to flush
+        session.title = session.title or turn.prompt.head.strip()[:TITLE_CHARACTERS].partition("\n")[0]
+        session.used_at = ledger.now
+        ledger.sessions.put(session)
     status.update(ledger, turn)
     start = StartTurn(
         turn=turn.id,
