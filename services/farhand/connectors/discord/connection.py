@@ -117,9 +117,10 @@ class _Socket(DiscordWebSocket):
 
     def missed_a_beat(self) -> bool:
         """Events are no sign of life: they can still come on a connection that carries nothing back."""
-        beats = self._keep_alive
-        interval = (beats and beats.interval) or GRACE_SECONDS
-        return not beats or time.perf_counter() - beats._last_ack > interval + min(interval, GRACE_SECONDS)
+        if (beats := self._keep_alive) is None:
+            return False  # the SDK is closing it, and is about to say why
+        interval = beats.interval or GRACE_SECONDS
+        return time.perf_counter() - beats._last_ack > interval + min(interval, GRACE_SECONDS)
 
 
 class Gateway:
