@@ -13,25 +13,36 @@ class App(Struct, frozen=True):
     title: str
     text_limit: int
     """UTF-16 units in one message."""
-    tokens: tuple[str, ...] = ()
-    """The names of the tokens that its connector needs, the bot's own first."""
+    tokens: dict[str, str] = {}
+    """The name and the shape of each token that its connector needs, the bot's own first."""
+    user_id: str = "[0-9]+"
     paste_limit: int = 0
     """UTF-16 units at which the app cuts what a person pastes. 0: it does not."""
     command_prefix: str = "/"
+    thread_prefix: str = ""
+    """Begins a command too, for an app that takes none of its own in a thread."""
 
     def may_have_cut(self, text: str) -> bool:
         """An app cuts a long paste at a line or a word, so a first part can be well short of the limit."""
         return 0 < self.paste_limit - 600 <= utf16_length(text) <= self.paste_limit
 
-    def spelled(self, words: str) -> str:
+    def spelled(self, words: str, *, in_thread: bool = False) -> str:
         """Farhand's own words, with each `/command` as it is typed in this app."""
-        return words if self.command_prefix == "/" else _COMMAND.sub(self.command_prefix, words)
+        return _COMMAND.sub((in_thread and self.thread_prefix) or self.command_prefix, words)
 
 
 APPS = {
-    "telegram": App("Telegram", text_limit=4096, tokens=("telegram",), paste_limit=4096),
-    "discord": App("Discord", text_limit=2000, tokens=("discord",)),
-    "slack": App("Slack", text_limit=3000, tokens=("slack", "slack-app"), paste_limit=4000, command_prefix="/farhand "),
+    "telegram": App("Telegram", text_limit=4096, tokens={"telegram": r"(?<!\d)\d{5,}+:[\w-]{30,}"}, paste_limit=4096),
+    "discord": App("Discord", text_limit=2000, tokens={"discord": r"(?<![\w-])[\w-]{16,}+\.[\w-]{4,}+\.[\w-]{20,}"}),
+    "slack": App(
+        "Slack",
+        text_limit=3000,
+        tokens={"slack": r"(?<![\w.])xoxb-[\w-]+", "slack-app": r"(?<![\w.])xapp-[\w-]+"},
+        user_id="[A-Z0-9]+",
+        paste_limit=4000,
+        command_prefix="/farhand ",
+        thread_prefix="!",
+    ),
 }
 CONNECTORS = tuple(APPS)
 TOKENS = {token: name for name, app in APPS.items() for token in app.tokens}
@@ -46,7 +57,7 @@ def app_named(name: str) -> App:
 
 
 def utf16_length(text: str) -> int:
-    return len(text.encode("utf-16-le")) // 2
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def utf16_prefix(text: str, units: int) -> str:

@@ -5,12 +5,13 @@ from typing import Literal
 
 from msgspec import Struct
 
+from farhand_schemas.apps import app_named
 from farhand_schemas.ids import Account, Chat, Person
 
 PASTE_SECONDS = 2.0
 """How long the rest of a paste may take to follow a part marked `more`."""
 
-_COMMAND = re.compile(r"\s*/([A-Za-z][\w-]*)(?:@\w+)?(?:\s+(.*))?", re.DOTALL)
+_COMMAND = re.compile(r"\s*(\S)([A-Za-z][\w-]*)(?:@\w+)?(?:\s+(.*))?", re.DOTALL)
 
 
 class Attachment(Struct, frozen=True, omit_defaults=True):
@@ -53,6 +54,8 @@ class Message(Struct, frozen=True, kw_only=True, tag=True):
     """Seconds from sending to `seen_at`, by the platform's clock alone."""
     position: int = 0
     """Its place in the chat. Whatever comes later, from either side, has a higher one."""
+    overtaking: bool = False
+    """Something that was sent before it, while the connector was away, may be yet to come."""
     more: bool = False
     """More of it may follow: the text is near the length where the app cuts a paste, or the file is from an album."""
 
@@ -60,7 +63,9 @@ class Message(Struct, frozen=True, kw_only=True, tag=True):
     def command(self) -> tuple[str, str] | None:
         """The verb and the rest of `/verb@bot rest`."""
         found = _COMMAND.fullmatch(self.text) if self.origin == "typed" else None
-        return (found[1].lower().replace("-", "_"), (found[2] or "").strip()) if found else None
+        if found is None or found[1] not in ("/", app_named(self.chat.app).thread_prefix):
+            return None
+        return found[2].lower().replace("-", "_"), (found[3] or "").strip()
 
     @property
     def verb(self) -> str:

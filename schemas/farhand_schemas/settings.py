@@ -1,5 +1,6 @@
 """What `config.toml` may hold."""
 
+import re
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -58,8 +59,13 @@ class TelegramSettings(AppSettings, frozen=True):
 class DiscordSettings(AppSettings, frozen=True):
     api_url: Url = "https://discord.com/api/v10"
     gateway_url: Annotated[str, Meta(pattern=r"^wss?://\S+$")] = "wss://gateway.discord.gg/"
-    thread_channel: Annotated[int, Meta(gt=0)] | Annotated[str, Meta(pattern=r"^[0-9]*$")] = ""
+    thread_channel: Annotated[int, Meta(gt=0)] | Annotated[str, Meta(pattern=r"^$|^(\S*[/#])?[0-9]+[>/]?$")] = ""
     """The id of a text channel in which each session gets a private thread. Empty: replies stay in the direct chat."""
+
+    @property
+    def thread_channel_id(self) -> str:
+        """People also paste the channel's link or mention."""
+        return "".join(re.findall("[0-9]+", str(self.thread_channel))[-1:])
 
 
 class SlackSettings(AppSettings, frozen=True):

@@ -11,6 +11,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from farhand_bus import config
 from tests.installation import SCRIPTED_AGENT, until
 
 
@@ -83,21 +84,45 @@ async def test_swapped_and_revoked_tokens_are_named_and_a_corrected_one_reconnec
     platform.revoke()
     await farhand.cli("token", "set", "slack-app", stdin=platform.tokens["slack-app"])
     await until(lambda: farhand.services()["slack"].state == "failed")
-    assert "rejected the bot token" in await farhand.cli("doctor", fails=True)
+    assert (await farhand.cli("doctor", fails=True)).count("rejected the bot token") == 1
     await farhand.cli("token", "set", "slack", stdin=platform.tokens["slack"])
     await phone.say("hello")
     await phone.wait_for("echo: hello")
     assert (await farhand.cli("activity")).count("rejected") == 1
 
 
-async def test_the_slack_manifest_lists_the_commands_and_the_picture_is_saved_once(fresh):
+async def test_the_slack_manifest_lists_the_commands_and_the_picture_overwrites_nothing(fresh):
     made = await fresh.json("slack", "manifest", "--name", "Mine & Co")
     assert json.loads(parse_qs(urlsplit(made["link"]).query)["manifest_json"][0]) == made["manifest"]
     assert "sessions | status" in made["manifest"]["features"]["slash_commands"][0]["usage_hint"]
     assert "1 to 35 characters" in await fresh.cli("slack", "manifest", "--name", "x" * 36, fails=True)
     await fresh.cli("picture")
     assert struct.unpack(">4sII", (fresh.folder / "farhand.png").read_bytes()[12:24]) == (b"IHDR", 512, 512)
-    assert "exists" in await fresh.cli("picture", fails=True)
+    (fresh.folder / "farhand.png").write_text("mine")
+    assert "left alone" in await fresh.cli("picture", fails=True)
+
+
+async def test_ids_channels_and_proxies_are_taken_as_people_paste_them_or_refused_in_words(fresh):
+    for pasted in ("800000000000000002", "<#800000000000000002>", "https://chat.test/channels/1/800000000000000002"):
+        await fresh.cli("config", "set", "discord.thread_channel", pasted)
+        assert config.read(fresh.home).discord.thread_channel_id == "800000000000000002"
+    for words, cause in (
+        (("config", "set", "discord.thread_channel", "#general"), "channel's id or link"),
+        (("config", "set", "discord.gateway_url", "http://chat.test"), "wss://"),
+        (("config", "set", "slack.proxy", "not a proxy"), "not an address"),
+        (("pair", "add", "Discord", "user111"), "not a Discord user id"),
+    ):
+        assert cause in await fresh.cli(*words, fails=True)
+
+
+@pytest.mark.app("discord")
+async def test_a_chat_that_the_bot_may_not_write_to_gets_one_notice_and_a_finding(farhand, phone):
+    phone.blocked = True
+    for text in ("hello", "anyone there?"):
+        await phone.say(text)
+    await farhand.turns_end_as("undeliverable", "undeliverable")
+    assert (await farhand.cli("activity")).count("share a server") == 1
+    assert "share a server" in await farhand.cli("doctor", fails=True)
 
 
 async def test_terminal_chat_has_the_same_cards_and_prints_model_text_as_text(farhand, platform):

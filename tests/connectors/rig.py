@@ -26,7 +26,7 @@ LAUNCHER = """
 import logging, signal, time
 import farhand.connectors.{app}.__main__ as main
 logging.basicConfig(level=logging.DEBUG)
-from farhand.connectors.kit import deadlines, feed, intake
+from farhand.connectors.kit import backfill, deadlines, feed, intake
 from farhand.connectors.{app} import client, connection, listening, sending
 clock = time.time
 signal.signal(signal.SIGUSR1, lambda *_: setattr(time, "time", lambda: clock() + 8 * 3600))

@@ -5,7 +5,7 @@ import math
 
 import pytest
 
-from farhand.connectors.discord.listening import RECEIVED
+from farhand.connectors.discord.listening import ELSEWHERE, RECEIVED
 from farhand.connectors.kit.platform import ACCENT
 from farhand_bus import files
 from farhand_schemas.inbound import ClearedFetch, Fetched, Peek
@@ -78,7 +78,7 @@ async def test_a_command_in_a_server_gets_a_private_drop_down_that_its_reply_rep
     assert (command.text, command.direct, command.chat.id) == ("/mode", False, phone.user_id)
     await rig.deliver("Which mode?", buttons=MODES, kind="picker", private=command.private)
     (picker,) = phone.messages
-    assert picker.private and picker.history == [RECEIVED, "Which mode?"]
+    assert picker.private and picker.history == [RECEIVED + ELSEWHERE, "Which mode?"]
     assert [control["type"] for control in controls(picker.wire)] == [3]
 
     await picker.tap("Ask")

@@ -178,7 +178,7 @@ async def test_missed_messages_are_read_in_pages_and_come_once_however_often_it_
     await phone.say("before pairing", age=7200)
     for number in range(250):
         await phone.say(str(number))
-    await rig.start(BRISK, "feed.BOOKMARK_SECONDS = 0")
+    await rig.start(BRISK, "backfill.BOOKMARK_SECONDS = 0")
     await rig.heard(250)
     assert len(platform.calls("get_messages")) == 3
     for _ in range(3):

@@ -33,6 +33,15 @@ async def test_each_session_has_a_private_thread_that_outlives_a_restart_and_bei
     assert phone.texts == ["Allowed", "Elsewhere", "No session", "More"] and len(platform.threads) == 2
 
 
+async def test_a_command_in_a_thread_is_for_its_session_and_a_message_there_does_not_vanish(rig, platform, phone):
+    await rig.deliver("Answer", **ONE)
+    await phone.command("status", platform.threads[0])
+    await phone.say("carry on", channel=platform.threads[0])
+    command, message = await rig.heard(2)
+    assert (command.session, message.session, message.direct, message.text) == ("one", "", True, "")
+    assert message.unreadable == "message in a thread" and message.chat == command.chat
+
+
 async def test_a_thread_that_is_deleted_or_locked_is_replaced(rig, platform, phone):
     await rig.deliver("Needs you", buttons=CARD, slot="s", **ONE)
     platform.threads[0].deleted = True

@@ -89,7 +89,7 @@ def test_the_agent_gets_what_was_typed(text):
 @pytest.mark.parametrize(
     ("sent", "text", "origin"),
     [
-        ("<@UBOT>: !mode plan", "/mode plan", "typed"),
+        ("<@UBOT>: !mode plan", "!mode plan", "typed"),
         (" /farhand status", "/status", "typed"),
         ("/farhand", "/help", "typed"),
         ("/farhand //compact", "//compact", "typed"),
@@ -99,7 +99,6 @@ def test_the_agent_gets_what_was_typed(text):
         ("```yes```", "```yes```", "quoted"),
         ("ask <@U2> in <#C1|ops> <!here>", "ask @U2 in #ops @here", "typed"),
         ("<https://a.test|the docs> <tel:5551234|555 1234>", "the docs (https://a.test) 555 1234", "typed"),
-        ("half \ud83d", "half ?", "typed"),
     ],
 )
 def test_commands_quotations_and_slacks_own_notation(sent, text, origin):

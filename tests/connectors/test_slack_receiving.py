@@ -150,7 +150,7 @@ async def test_a_wrong_app_level_token_gives_one_notice_and_is_tried_once(rig, p
 
 
 async def test_replies_missed_in_old_threads_are_found_with_few_requests(rig, platform, phone):
-    await rig.start("feed.BOOKMARK_SECONDS = 0")
+    await rig.start("backfill.BOOKMARK_SECONDS = 0")
     await rig.deliver("answer", session="old", title="Session: old")
     for _ in range(300):
         root = phone.record({"ts": platform.next_ts(), "bot_id": "B01", "text": "Session"})
@@ -175,7 +175,7 @@ async def test_replies_missed_in_old_threads_are_found_with_few_requests(rig, pl
 
 
 async def test_what_was_just_missed_does_not_wait_for_the_oldest_pages(rig, platform, phone):
-    await rig.start("feed.BOOKMARK_SECONDS = 0")
+    await rig.start("backfill.BOOKMARK_SECONDS = 0")
     for text in ("one", "two", "three"):
         read = await phone.say(text)
     await platform.until(lambda: read in platform.acknowledged)
@@ -249,15 +249,15 @@ async def test_the_doctor_names_each_fault_with_its_fix(platform, tmp_path):
         return [f"{each.problem} {each.fix}" for each in await to_thread(setup.diagnose, section, saved)]
 
     assert await findings(good) == []
-    assert await findings({"slack": good["slack"]}) == [
-        "No Slack app-level token is saved. Run `farhand token set slack-app`."
-    ]
     swapped = {"slack": good["slack-app"], "slack-app": good["slack"]}
     assert await findings(swapped) == [setup.BAD_BOT_TOKEN, setup.BAD_APP_TOKEN]
     platform.scopes.remove("files:write")
     scope, apps = await findings(good | {"slack-app": platform.other_app_token})
     assert "files:write" in scope and "install the app again" in scope and apps == setup.TWO_APPS
 
+    platform.scopes.remove("im:history")
+    with pytest.raises(FarhandError, match="lacks the scope im:history"):
+        await to_thread(setup.check_token, section, "slack", good["slack"])
     assert (await to_thread(setup.check_token, section, "slack-app", good["slack-app"])).id == platform.app
     stored = tokens.save(Home(tmp_path).prepare(), "slack", good["slack"], bot=platform.bot, bot_id=platform.bot_id)
     invitation = setup.invitation(stored, "abc123")

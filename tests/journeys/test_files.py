@@ -25,7 +25,7 @@ async def test_files_reach_the_agent_in_one_turn_and_stay_inside_the_inbox(farha
     ((*_, picture, words),) = sent_blocks(farhand)
     notes, shot = sorted(path for path in farhand.home.inbox.rglob("*") if path.is_file())
     assert (notes.name, shot.read_bytes(), base64.b64decode(picture["data"])) == ("notes.txt", PICTURE, PICTURE)
-    assert all(part in words["text"] for part in ("<file>\nthe notes", str(notes), str(shot)))
+    assert all(part in words["text"] for part in (">\nthe notes", str(notes), str(shot)))
     await until(lambda: not list(farhand.home.files.iterdir()))
     assert token.encode() not in farhand.stored_bytes()
 
@@ -76,5 +76,5 @@ async def test_an_old_message_is_fetched_only_when_it_is_run(farhand, platform, 
 
 async def test_a_voice_note_is_refused_in_words(farhand, phone):
     await phone.say(None, voice={"file_id": "a"}, caption="/stop")
-    await phone.wait_for("this voice message was not passed on")
+    await phone.wait_for("This voice message was not passed on")
     assert farhand.prompts == []

@@ -1,10 +1,12 @@
 """One person on every app at once."""
 
 import asyncio
+import json
 import time
 
 import pytest
 
+from farhand.bridge.desk import latest_turns
 from farhand.connectors.kit.connector import LAST_LINE
 from farhand.policy import desk as policy
 from farhand_schemas.apps import APPS
@@ -41,7 +43,8 @@ async def test_a_need_is_shown_on_every_app_decided_on_one_and_updated_on_all(fa
     await telegram.say("run echo once >> made.txt")
     cards = [await phone.wait_for("Needs you") for phone in phones]
     assert [card.silent for card in cards[:2]] == [False, True]
-    await discord.say("yes")  # this chat is on another session, whose agent it is meant for
+    await discord.say("yes")  # this chat is on another session, whose agent it may be meant for
+    await (await discord.wait_for("decided nothing")).tap("this chat's agent")
     await discord.wait_for("echo: yes")
 
     allow = cards[0].action("Allow")
@@ -51,7 +54,7 @@ async def test_a_need_is_shown_on_every_app_decided_on_one_and_updated_on_all(fa
     await telegram.wait_for("ran: echo once")
     await cards[0].press(allow)
     await cards[1].press(allow)
-    await farhand.turns_end_as("answered", "answered")
+    await farhand.turns_end_as("answered", "cancelled", "answered")
     assert (farhand.project / "made.txt").read_text() == "once\n"
 
 
@@ -149,3 +152,71 @@ async def test_airgap_closes_every_app_and_lifting_it_opens_them_again(farhand, 
         await phone.say("hello again")
         await phone.wait_for("echo: hello again")
     assert farhand.prompts == ["hello again"] * 3
+
+
+async def test_a_typed_yes_picks_no_card_while_a_copy_is_open_too(farhand, phones):
+    telegram, discord, _ = phones
+    await discord.say("pretend make own")
+    await discord.wait_for("make own")
+    await telegram.say("pretend make copied")
+    copy = await discord.wait_for("make copied")
+    await discord.say("yes")
+    await discord.wait_for("Several cards are open")
+    await discord.say("and then this", reply_to=copy)
+    await discord.wait_for("Queued")
+    await discord.say("yes", reply_to=copy)
+    await telegram.wait_for("allowed: make copied")
+    await discord.wait_for("echo: and then this")
+    assert len(await farhand.json("needs")) == 1
+
+
+async def join(phone, title):
+    await phone.command("sessions")
+    picker = await phone.wait_for("Sessions")
+    await picker.tap(title)
+    await phone.platform.until(lambda: any("now on" in text for text in phone.texts))
+
+
+async def test_typed_text_answers_only_the_question_that_its_chat_has_shown(farhand, phones):
+    telegram, discord, _ = phones
+    form = {"type": "object", "properties": {name: {"type": "string", "title": name} for name in ("Keep?", "Delete?")}}
+    await telegram.say(f"form {json.dumps(form)}")
+    card, copy = await telegram.wait_for("Keep?"), await discord.wait_for("Keep?")
+    await join(discord, "form")
+    discord.platform.fail("edit", "hang")
+    await telegram.say("main")
+    await card.becomes("Delete?")
+    await discord.say("main")
+    await until(lambda: len(latest_turns(farhand.home, 9)) == 2)
+    await telegram.say("old")
+    assert '"Delete?": "old"' in (await telegram.wait_for(lambda message: "Retry" in message.buttons)).text
+    assert "Delete?" not in copy.text
+
+
+async def test_an_old_stop_spares_what_another_app_sent_since(farhand, phones):
+    telegram, _, slack = phones
+    await telegram.say("hello")
+    await telegram.wait_for("echo: hello")
+    await join(slack, "hello")
+    await telegram.say("pretend make one")
+    card = await telegram.wait_for("Needs you")
+    await slack.say("!stop", age=30)
+    await slack.wait_for("Nothing is running")
+    await slack.say("!stop")
+    await card.becomes("Stopped")
+
+
+async def test_a_file_that_one_app_is_slow_to_fetch_holds_up_no_other(farhand, phones):
+    telegram, discord, _ = phones
+    await telegram.say("hello")
+    await telegram.wait_for("echo: hello")
+    await join(discord, "hello")
+    discord.platform.fail("download", "hang")
+    await discord.attach({"slow.txt": b"slow"})
+    await discord.say("behind the file")
+    queued = await discord.wait_for("Queued")
+    await telegram.say("from elsewhere")
+    await telegram.wait_for("echo: from elsewhere")
+    assert "behind the file" not in farhand.prompts
+    await queued.tap("send now")
+    await discord.wait_for("echo: behind the file")

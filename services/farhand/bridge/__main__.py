@@ -108,7 +108,8 @@ class Bridge:
         """Stop without writing anything. This overtakes stored events, so it must spare the turns that came later."""
         said = stop.said
         with self.service.transaction() as tx:
-            for turn in self.ledger(tx).unfinished_in(said.chat):
+            ledger = self.ledger(tx)
+            for turn in ledger.unfinished_in(said.chat) if isinstance(said, Tap) else turns.ended_by(ledger, said):
                 if said.action == f"stop:{turn.id}" if isinstance(said, Tap) else turn.said_at <= said.seen_at:
                     tx.emit(HaltTurn(turn.id))
 

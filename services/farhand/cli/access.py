@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 
 from farhand.cli.terminal import ask, at_terminal, print_json, say, table, when
 from farhand.policy import desk as policy
+from farhand_bus.errors import FarhandError
 from farhand_bus.home import Home
 from farhand_schemas.apps import APPS, TOKENS
 
@@ -44,12 +45,12 @@ def save_token(home: Home, name: str, pasted: str) -> None:
 def set_token(home: Home, arguments: Namespace) -> None:
     from farhand.desk import apps
 
-    app = apps.app_of(arguments.name)
+    app = apps.app_of(arguments.token_name)
     typing = at_terminal()
     pasted = (
         ask("Token (not shown):", secret=True) if typing else sys.stdin.buffer.read(1 << 16).decode(errors="replace")
     )
-    save_token(home, arguments.name, pasted)
+    save_token(home, arguments.token_name, pasted)
     for name in apps.missing_tokens(home, app):
         say(f"{APPS[app].title} needs one more: run `farhand token set {name}`.")
 
@@ -57,7 +58,7 @@ def set_token(home: Home, arguments: Namespace) -> None:
 def remove_token(home: Home, arguments: Namespace) -> None:
     from farhand.desk import apps
 
-    apps.remove_token(home, arguments.name)
+    apps.remove_token(home, arguments.token_name)
     say("Removed. The token itself works until you revoke it with the chat app.")
 
 
@@ -66,8 +67,10 @@ def picture(_: Home, arguments: Namespace) -> None:
 
     target = Path(arguments.path or ".").expanduser()
     target = target / "farhand.png" if target.is_dir() else target
-    with target.open("xb") as file:
-        file.write(files("farhand_deploy").joinpath("farhand.png").read_bytes())
+    data = files("farhand_deploy").joinpath("farhand.png").read_bytes()
+    if target.exists() and target.read_bytes() != data:
+        raise FarhandError(f"{target} is another file, and was left alone. Name a different path.")
+    target.write_bytes(data)
     say(f"Saved {target}. It is 512 by 512 pixels.")
 
 

@@ -29,7 +29,8 @@ def parser() -> argparse.ArgumentParser:
                 command.add_argument("switch", choices=("on", "off"))
             else:
                 bare, optional = argument.strip("[]"), {"nargs": "?"} if argument[0] == "[" else {}
-                command.add_argument(bare.lower(), metavar=bare, **optional)
+                kind = str.lower if bare in ("APP", "TOKEN_NAME") else str
+                command.add_argument(bare.lower(), metavar=bare, type=kind, **optional)
         for flag, meaning in (flags | ({"json": "print JSON"} if lists else {})).items():
             # --json counts before an action as well as after it.
             default = {"default": argparse.SUPPRESS} if flag == "json" else {}
@@ -71,11 +72,11 @@ def parser() -> argparse.ArgumentParser:
     under = family("token", "access:list_tokens", "List, set or remove the bots' tokens")
     add(
         under,
-        "set NAME",
+        "set TOKEN_NAME",
         "access:set_token",
         "Check and save the token on standard input: telegram, discord, slack or slack-app",
     )
-    add(under, "remove NAME", "access:remove_token", "Forget a token")
+    add(under, "remove TOKEN_NAME", "access:remove_token", "Forget a token")
     under = add(root, "slack", "", "Make the Slack app").add_subparsers(required=True, metavar="ACTION")
     manifest = add(under, "manifest", "slack:manifest", "Print its manifest, and the link that makes it", lists=True)
     manifest.add_argument("--name", default="Farhand", help="what Slack calls it")

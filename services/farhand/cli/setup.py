@@ -47,7 +47,7 @@ def _apps(home: Home) -> None:
         return say("Skipped, since no chat app may connect.")
     while len(ready := apps.with_tokens(home)) < len(APPS):
         for number, (name, app) in enumerate(APPS.items(), 1):
-            say(f"  {number}. {app.title}{': ready' * (name in ready)}")
+            say(f"  {number}. {app.title}{': has a bot' * (name in ready)}")
         answer = ask(f"{'Another app' if ready else 'Which app'}? Give its number (Enter goes on):").casefold()
         if not answer:
             return

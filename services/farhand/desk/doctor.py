@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+from farhand.bridge import desk as bridge
 from farhand.connectors.kit.setup import Finding, Trouble
 from farhand.desk import apps, parked, projects
 from farhand.policy import desk as policy
@@ -33,7 +34,9 @@ def examine(home: Home) -> list[Finding]:
         settings = config.read(home)
     except FarhandError as error:
         return [*found, Finding(str(error), f"Mend {home.config} in an editor.")]
-    found += _apps(home, settings)
+    of_apps = list(_apps(home, settings))
+    # A connector that has failed over its token says the same as the look at that token.
+    found = [one for one in found if not any(other.problem in one.problem for other in of_apps)] + of_apps
     return [*found, *(Finding(*one) for one in catalog.doctor(home, settings)), *_projects(home)]
 
 
@@ -135,6 +138,10 @@ def _bot(home: Home, settings: Settings, app: str) -> list[Finding]:
 
 def _accounts(home: Home, app: str) -> Iterator[Finding]:
     title = APPS[app].title
+    for turn in [turn for turn in bridge.latest_turns(home, 50) if turn.app == app][-1:]:
+        if turn.state == "undeliverable":
+            fix = f"Read it with `farhand turns show {turn.id}`, mend that, and send the bot a message."
+            yield Finding(f"The last answer on {title} could not be delivered: {turn.reason}.", fix)
     paired = [account for account in policy.pairings(home)[1] if account.app == app]
     if not paired:
         yield Finding(f"Nobody is paired on {title}.", f"Run `farhand pair link {app}`.")

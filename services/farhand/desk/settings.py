@@ -11,6 +11,7 @@ from farhand_bus import config, control
 from farhand_bus.disk import locked, write_flushed
 from farhand_bus.errors import FarhandError
 from farhand_bus.home import Home
+from farhand_schemas.apps import APPS
 
 
 def edit(home: Home, change: Callable[[Any], None]) -> None:
@@ -62,6 +63,10 @@ def set_from_text(home: Home, key: str, text: str) -> None:
 
         if text not in (known := profiles(home, config.read(home))):
             raise FarhandError(f"There is no harness called {text}. Choose from: {', '.join(known)}.")
+    if key.removesuffix(".proxy") in APPS.keys() - {key} and text.strip("\"'"):
+        from farhand.connectors.kit.proxies import proxy_for
+
+        proxy_for("", text.strip("\"'"), app=key.removesuffix(".proxy"))
     try:
         value = tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:

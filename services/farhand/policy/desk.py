@@ -1,6 +1,7 @@
 """What the desk does to policy. Each works with the group up or down, and has taken effect when it returns."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -114,9 +115,10 @@ def known_app(name: str) -> str:
 
 
 def account(app: str, user_id: str) -> Account:
-    known_app(app)
-    if not (user_id.isascii() and user_id.isalnum()):
-        raise FarhandError(f"{user_id} is not a user id. Give the id that `farhand pair list` shows, not a name.")
+    if not re.fullmatch(APPS[known_app(app)].user_id, user_id):
+        raise FarhandError(
+            f"{user_id} is not a {APPS[app].title} user id. Give the id that `farhand pair list` shows, not a name."
+        )
     return Account(app, user_id)
 
 

@@ -41,6 +41,13 @@ async def test_what_people_say_arrives_as_they_typed_it_and_with_where_it_came_f
     assert b"confidential" not in own_files and "confidential" not in rig.log
 
 
+async def test_half_a_character_costs_no_message(rig, phone):
+    await phone.say("missed \ud83d")
+    await rig.start()
+    await phone.say("half \ud83d and whole 🚀")
+    assert await texts(rig, 2) == ["missed ?", "half ? and whole 🚀"]
+
+
 async def test_a_press_names_whoever_made_it_and_outlives_a_restart(rig, platform, phone):
     await rig.start()
     await rig.deliver("Needs you", buttons=CARD, kind="card")

@@ -35,7 +35,7 @@ def test_set_up_loads_no_sdk_until_it_asks_the_platform(app):
 
 async def test_a_token_is_found_in_whatever_was_pasted_and_a_paste_without_one_is_refused(app, platform):
     setup = setup_of(app)
-    assert tuple(platform.tokens) == APPS[app].tokens
+    assert platform.tokens.keys() == APPS[app].tokens.keys()
     for name, token in platform.tokens.items():
         for pasted in (
             token,

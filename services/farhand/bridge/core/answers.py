@@ -43,7 +43,7 @@ def _failure(failure: Failure, app: App) -> list[Block]:
     return [
         Block(f"Stopped: {title}", "title"),
         *detail,
-        Block(f"{resets} {app.spelled(step)}".strip(), limit=400, tight=True),
+        Block(f"{resets} {app.spelled(step, in_thread=True)}".strip(), limit=400, tight=True),
     ]
 
 

@@ -95,7 +95,7 @@ def outcome(need: Need) -> str:
     return dotted(f"{word}{' for this session' if need.granted else ''} {where}", clock(need.decided_at))
 
 
-def _questions(need: Need, subject: Questions, room: int) -> tuple[list[Block], list[list[Button]]]:
+def _questions(need: Need, subject: Questions, room: int, *, is_copy: bool) -> tuple[list[Block], list[list[Button]]]:
     blocks = []
     share = room // 2 // len(subject.questions)
     for question, answer in zip(subject.questions, need.answers, strict=False):
@@ -109,7 +109,8 @@ def _questions(need: Need, subject: Questions, room: int) -> tuple[list[Block], 
     if any(len(choice) > 40 for choice in choices):  # too long to read on a button
         blocks.append(Block("\n".join(f"• {choice}" for choice in choices), limit=room // 2))
     if need.state == "open" and (question.free_text or len(question.choices) > MOST_CHOICES):
-        blocks.append(Block("Tap a choice, or type your answer." if choices else "Type your answer.", "note"))
+        how = "reply to this card with your answer." if is_copy else "type your answer."
+        blocks.append(Block(f"Tap a choice, or {how}" if choices else how.capitalize(), "note"))
     rows = [
         [Button(("✓ " if n in need.ticked else "") + choice, f"choose:{need.id}.{step}.{n}")]
         for n, choice in enumerate(choices)
@@ -130,7 +131,7 @@ def view(ledger: Ledger, need: Need, speaker: Speaker) -> View:
     if need.reaches_vault and not speaker.at_desk:
         blocks.pop()
     elif isinstance(subject, Questions):
-        asked, rows = _questions(need, subject, room)
+        asked, rows = _questions(need, subject, room, is_copy=speaker.chat != turn.speaker.chat)
         blocks += asked
     elif text := spelled_out(_body(need).head[: room * 8]):
         limit = room // 2 if attached else 0

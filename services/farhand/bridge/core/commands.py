@@ -7,6 +7,7 @@ from farhand.bridge.core import sessions
 from farhand.bridge.core.ledger import Ledger
 from farhand.bridge.core.records import Session, Speaker, Turn
 from farhand_schemas.apps import app_named
+from farhand_schemas.inbound import Message, Tap
 from farhand_schemas.outbound import Choice, MenuItem, View
 
 
@@ -16,8 +17,13 @@ class Conversation:
 
     ledger: Ledger
     speaker: Speaker
-    said_at: float
+    said: Message | Tap | None = None
+    """None for a peek."""
     folders: list[str] = field(default_factory=list)
+
+    @property
+    def said_at(self) -> float:
+        return self.said.seen_at if self.said else self.ledger.now
 
     def mention(self, session: Session) -> Session:
         self.folders.append(session.folder)
@@ -36,7 +42,7 @@ class Conversation:
 
     def spelled(self, words: str) -> str:
         """For Farhand's own words in a view that name a command. A reply that is a string needs none of this."""
-        return app_named(self.speaker.chat.app).spelled(words)
+        return app_named(self.speaker.chat.app).spelled(words, in_thread=bool(self.said and self.said.session))
 
     def turn(self, id: str) -> Turn | None:
         """The turn with this id, if it is this person's."""

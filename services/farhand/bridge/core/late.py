@@ -1,7 +1,7 @@
-"""Messages that were first seen too late to run unasked."""
+"""Messages that are not run unasked, most often because they were first seen too late."""
 
 from farhand.bridge.core.ledger import Ledger
-from farhand.bridge.core.records import Speaker, Turn
+from farhand.bridge.core.records import Session, Speaker, Turn
 from farhand.bridge.core.words import count
 from farhand_schemas.outbound import Block, Button, View
 from farhand_schemas.runs import Ended
@@ -10,12 +10,22 @@ BATCH_SECONDS = 0.6
 MOST_LISTED = 20
 
 
+def _set_aside(ledger: Ledger, turn: Turn, reason: str) -> None:
+    turn.state, turn.reason, turn.result = "ended", reason, Ended(turn=turn.id, outcome="cancelled")
+    ledger.turns.put(turn)
+
+
+def ask_first(ledger: Ledger, turn: Turn, why: str, thread: Session | None) -> None:
+    _set_aside(ledger, turn, "ambiguous")
+    view = View([Block(why)], [[Button("Send it to this chat's agent", f"retry:{turn.id}")]])
+    ledger.show(turn.speaker, view, thread=thread)
+
+
 def hold(ledger: Ledger, speaker: Speaker, turn: Turn | None) -> None:
     """`turn` is None for anything but a plain prompt."""
     chat = ledger.chat_of(speaker)
     if turn:
-        turn.state, turn.reason, turn.result = "ended", "late", Ended(turn=turn.id, outcome="cancelled")
-        ledger.turns.put(turn)
+        _set_aside(ledger, turn, "late")
         chat.late_turns.append(turn.id)
     else:
         chat.late_others += 1

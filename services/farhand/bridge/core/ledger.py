@@ -74,7 +74,8 @@ class Ledger:
             **how,
         )
         stored, transient = (DeskReply, DeskGlimpse) if speaker.at_desk else (Reply, Glimpse)
-        view = View([Block(app_named(speaker.chat.app).spelled(view))]) if isinstance(view, str) else view
+        if isinstance(view, str):
+            view = View([Block(app_named(speaker.chat.app).spelled(view, in_thread=thread is not None))])
         if thread and not passing:
             view = replace(view, thread_title=f"Session: {session_name(thread)}")
         self.tx.emit((transient if passing else stored)(route, view), origin=origin)

@@ -7,7 +7,7 @@ from farhand.bridge import risk as risks
 from farhand.bridge.core import cards, posting, status
 from farhand.bridge.core.ledger import Ledger
 from farhand.bridge.core.posting import redraw
-from farhand.bridge.core.records import Need, Speaker, Turn
+from farhand.bridge.core.records import Need, Session, Speaker, Turn
 from farhand_bus import files
 from farhand_schemas.ids import new_id
 from farhand_schemas.inbound import Message
@@ -122,7 +122,9 @@ def answer(ledger: Ledger, need: Need, by: Speaker, given: Answer) -> None:
     """Answer the question that its card now shows."""
     assert isinstance(need.asked.subject, Questions)
     if _may_allow(ledger, need, by):
-        need.answers, need.ticked = [*need.answers, given], []
+        need.answers, need.ticked, need.step_revision = [*need.answers, given], [], need.revision
+        for card in need.cards:
+            card.step_seen_at = 0
         if len(need.answers) == len(need.asked.subject.questions):
             return _settle(ledger, need, by, allow=True)
     redraw(ledger, need)
@@ -150,23 +152,45 @@ def typed_answer(need: Need, text: str) -> Answer | None:
     return Answer(chosen[:1]) if chosen else Answer(text=text) if question.free_text else None
 
 
-def _may_mean(ledger: Ledger, need: Need, by: Speaker, message: Message) -> bool:
-    # Text is an answer only to a card above it. A late message can be below one, and is dated to the second.
+def _is_above(need: Need, by: Speaker, message: Message) -> bool:
+    """Whether its card, as it now reads, was above the message. A late message is dated to the second."""
     card = posting.card_in(need, by)
-    if not (card and 0 < card.shown_at < message.position and need.created_at <= message.seen_at - message.age + 2):
+    if card is None or not 0 < card.shown_at < message.position or message.reply_to not in (0, card.shown_at):
         return False
-    if message.reply_to:
-        return message.reply_to == card.shown_at
-    # A yes that is meant for this chat's agent must not allow what another app's is waiting for.
+    since = card.step_seen_at if need.answers else need.created_at
+    return 0 < since <= message.seen_at - message.age + 2
+
+
+def _is_its_own(ledger: Ledger, need: Need, by: Speaker, message: Message) -> bool:
+    """A yes that is meant for this chat's agent must not allow what another app's is waiting for."""
     turn, _ = ledger.context(need)
-    return turn.session == ledger.chat_of(by).session or (turn.speaker.chat == by.chat and not message.session)
+    from_here = turn.speaker.chat == by.chat and not message.session
+    return bool(message.reply_to) or from_here or turn.session == ledger.chat_of(by).session
+
+
+def session_under(ledger: Ledger, by: Speaker, message: Message) -> Session | None:
+    """The session of the open card that a message replies to."""
+    replied = [need for need in ledger.open_needs() if _is_above(need, by, message)] if message.reply_to else []
+    return ledger.context(replied[0])[1] if replied else None
+
+
+def _word(message: Message) -> str:
+    return message.text.strip().rstrip(".!").casefold()
+
+
+def may_mean_a_copy(ledger: Ledger, by: Speaker, message: Message) -> bool:
+    """A yes or a no, with only other sessions' cards above it."""
+    shown = [need for need in ledger.open_needs() if _is_above(need, by, message)] if _word(message) in YES | NO else []
+    return bool(shown) and not any(_is_its_own(ledger, need, by, message) for need in shown)
 
 
 def typed(ledger: Ledger, by: Speaker, message: Message) -> bool:
     """Apply typed text to the chat's open card. False if the text is no answer, and should wait as a message."""
-    text, shown = message.text, [need for need in ledger.open_needs() if _may_mean(ledger, need, by, message)]
+    text, shown = message.text, [need for need in ledger.open_needs() if _is_above(need, by, message)]
+    if not any(_is_its_own(ledger, need, by, message) for need in shown):
+        return False
     thread = ledger.sessions.get(message.session)
-    word = text.strip().rstrip(".!").casefold()
+    word = _word(message)
     if len(shown) > 1 and word in YES | NO:
         ledger.show(by, "Several cards are open. Tap a button on the one you mean.", thread=thread)
     elif len(shown) != 1:

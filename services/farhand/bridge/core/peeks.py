@@ -14,7 +14,7 @@ MOST_CHOICES = 25
 def answer(ledger: Ledger, admitted: AdmittedPeek) -> None:
     peek, account = admitted.peek, admitted.peek.account
     speaker = Speaker(Chat(account.app, account.user_id), account, admitted.person)
-    conversation, command = Conversation(ledger, speaker, ledger.now), commands.named(peek.command)
+    conversation, command = Conversation(ledger, speaker), commands.named(peek.command)
     panels = [] if peek.command else [view for give in commands.DASHBOARD for view in give(conversation)]
     typed, offered = peek.typed.strip().casefold(), command.suggest(conversation) if command else []
     choices = [one for one in offered if typed in one.label.casefold() or one.argument.casefold().startswith(typed)]

@@ -33,10 +33,14 @@ def received(ledger: Ledger, receipt: Receipt) -> None:
         turn.delivery, turn.reason = receipt.outcome, "" if receipt.outcome == "delivered" else receipt.reason
         ledger.turns.put(turn)
         trouble = f"An answer could not be delivered here. On the computer, run: farhand turns show {turn.id}"
-    elif need and card and need.state == "open" and not card.shown_at and receipt.id.split("-")[2] == str(card.posts):
-        card.shown_at, card.unseen = receipt.position, receipt.outcome != "delivered"
+    elif need and card and need.state == "open":
+        posts, _, revision = map(int, receipt.id.split("-")[2:])
+        if need.answers and receipt.position and revision > need.step_revision and not card.step_seen_at:
+            card.step_seen_at = ledger.now
+        if posts == card.posts and not card.shown_at:
+            card.shown_at, card.unseen = receipt.position, receipt.outcome != "delivered"
+            trouble = "The agent needs you, but its card could not be shown here. On the computer, run: farhand needs"
         ledger.needs.put(need)
-        trouble = "The agent needs you, but its card could not be shown here. On the computer, run: farhand needs"
     if receipt.outcome == "undeliverable" and trouble and speaker == turn.speaker:
         ledger.show(turn.speaker, trouble, [ledger.sessions[turn.session].folder])
     elif receipt.outcome == "withheld" and receipt.reason in _PASSING:

@@ -92,6 +92,9 @@ class Turn(Struct, kw_only=True):
     origin: Origin
     prompt: LongText
     said_at: float
+    age: float = 0
+    position: int = 0
+    """How old its message was at `said_at`, and its place in its chat."""
     files: list[Attachment] = []
     """Those that have yet to be fetched. The turn cannot start before."""
     inbox: list[str] = []
@@ -122,6 +125,8 @@ class Card(Struct):
     posted_epoch: int = 0
     shown_at: int = 0
     """Its position in the chat, once it has arrived."""
+    step_seen_at: float = 0
+    """When it came to show the question that is now asked, if that is not the first."""
     unseen: bool = False
     """It was withheld or could not be delivered."""
 
@@ -147,6 +152,8 @@ class Need(Struct, kw_only=True):
     cards: list[Card] = []
     """Empty if a rule decided it. The first is in the chat that its turn came from."""
     revision: int = 0
+    step_revision: int = 0
+    """The last revision that showed an earlier question."""
     file: str = ""
     """The whole action, for a card that shows only its beginning."""
 

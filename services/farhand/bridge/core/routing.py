@@ -12,6 +12,8 @@ from farhand_schemas.apps import app_named, utf16_length
 from farhand_schemas.inbound import PASTE_SECONDS, Message, Tap, is_stop
 from farhand_schemas.outbound import Block, View
 
+COPY_ABOVE = "The card above is from another session, so that decided nothing. Tap its button, or reply to it."
+
 
 def route(ledger: Ledger, speaker: Speaker, said: Message | Tap, *, is_late: bool = False) -> None:
     if isinstance(said, Tap):
@@ -73,21 +75,28 @@ def paste_ended(ledger: Ledger, chat_id: str) -> None:
 
 
 def _whole(ledger: Ledger, speaker: Speaker, paste: Paste) -> None:
-    message, refusal = paste.message, _refusal(ledger, paste)
+    message, refusal, command = paste.message, _refusal(ledger, paste), _command(paste.message)
     if paste.late:
-        return late.hold(ledger, speaker, None if refusal or message.command else _turn(ledger, speaker, message))
+        return late.hold(ledger, speaker, None if refusal or command else _turn(ledger, speaker, message))
     thread = sessions.find(ledger, message.session, speaker)
     if thread and thread.id != ledger.chat_of(speaker).session:
         sessions.join(ledger, speaker, thread)
         ledger.show(speaker, "Back in this session.", thread=thread, silent=True)
     if refusal:
         ledger.show(speaker, View([Block(refusal, limit=400)]), thread=thread)
-    elif message.command:
-        verb, rest = message.command
-        found = commands.named(verb)
-        _run(ledger, speaker, message, found.run if found else lambda *_: _unknown(verb), rest)
-    elif message.origin != "typed" or message.files or not needs.typed(ledger, speaker, message):
-        turns.submit(ledger, _turn(ledger, speaker, message), sessions.current(ledger, speaker))
+    elif command:
+        _run(ledger, speaker, message, *command)
+    elif message.origin != "typed" or message.files:
+        _submit(ledger, speaker, message)
+    elif needs.may_mean_a_copy(ledger, speaker, message):
+        late.ask_first(ledger, _turn(ledger, speaker, message), COPY_ABOVE, thread)
+    elif not needs.typed(ledger, speaker, message):
+        _submit(ledger, speaker, message)
+
+
+def _submit(ledger: Ledger, speaker: Speaker, message: Message) -> None:
+    session = needs.session_under(ledger, speaker, message) or sessions.current(ledger, speaker)
+    turns.submit(ledger, _turn(ledger, speaker, message), session)
 
 
 def _refusal(ledger: Ledger, paste: Paste) -> str:
@@ -96,7 +105,7 @@ def _refusal(ledger: Ledger, paste: Paste) -> str:
     if paste.too_long:
         return f"That is over {MOST_CHARACTERS:,} characters, and was not run. Send it as a file."
     if message.unreadable or not (message.text.strip() or message.files):
-        return f"Farhand reads text, pictures and files, so this {message.unreadable or 'message'} was not passed on."
+        return f"This {message.unreadable or 'message'} was not passed on. Send text or files in the direct chat."
     if len(message.files) > MOST_FILES:
         return f"That is over {MOST_FILES} files, and was not run."
     if large := next((file for file in message.files if file.size > megabytes * 1_000_000), None):
@@ -108,19 +117,28 @@ def _turn(ledger: Ledger, speaker: Speaker, message: Message) -> Turn:
     # Someone else's paste is not the person's own words.
     attached = [replace(file, pasted=file.pasted and message.origin != "forwarded") for file in message.files]
     turn = turns.new(ledger, speaker, files.pack(ledger.home, prompts.words(message)), message.seen_at, attached)
+    turn.age, turn.position = message.age, message.position
+    turn.mode = "ask" if message.overtaking else turn.mode  # what was missed may have left Act
     turn.session = message.session if sessions.find(ledger, message.session, speaker) else ""
     return turn
 
 
-def _unknown(verb: str) -> str:
+def _command(message: Message) -> tuple[Handler, str] | None:
+    if message.command is None:
+        return None
+    verb, rest = message.command
+    if found := commands.named(verb):
+        return found.run, rest
     from difflib import get_close_matches
 
-    near = get_close_matches(verb, commands.COMMANDS, 1)
-    return "There is no such command. " + (f"Did you mean /{near[0]}?" if near else "See /help.")
+    if near := get_close_matches(verb, commands.COMMANDS, 1, 0.7):
+        return lambda *_: f"There is no such command. Did you mean /{near[0]}?", ""
+    # With any other prefix, it is more likely a word such as !important.
+    return (lambda *_: "There is no such command. See /help.", "") if message.text.lstrip()[0] == "/" else None
 
 
 def _run(ledger: Ledger, speaker: Speaker, said: Message | Tap, handler: Handler, argument: str) -> None:
-    conversation, before = Conversation(ledger, speaker, said.seen_at), ledger.chat_of(speaker).session
+    conversation, before = Conversation(ledger, speaker, said), ledger.chat_of(speaker).session
     if not (view := handler(conversation, argument)):
         return
     # News of another session must not invite a reply in this thread, which would switch back.

@@ -7,30 +7,54 @@ from farhand.bridge.core.ledger import Ledger
 from farhand.bridge.core.records import Session, Speaker, Turn
 from farhand_bus import files
 from farhand_schemas.ids import new_id
-from farhand_schemas.inbound import Attachment, Fetch, Fetched
-from farhand_schemas.runs import Ended, Failure, Figures, Held, LongText, StartTurn, StopTurn
-
-TITLE_CHARACTERS = 700
-"""Far more than is ever shown, so that policy sees the whole of a key that lies across its cut."""
+from farhand_schemas.inbound import Attachment, Fetch, Fetched, Message
+from farhand_schemas.runs import Ended, Failure, Figures, Held, LongText, Mode, StartTurn, StopTurn
 
 
 def new(ledger: Ledger, speaker: Speaker, prompt: LongText, said_at: float, files: Sequence[Attachment] = ()) -> Turn:
-    origin = ledger.tx.origin
-    return Turn(id=new_id(), session="", speaker=speaker, origin=origin, prompt=prompt, said_at=said_at, files=[*files])
+    """Its mode is only a ceiling, until it is submitted."""
+    return Turn(
+        id=new_id(),
+        session="",
+        speaker=speaker,
+        origin=ledger.tx.origin,
+        prompt=prompt,
+        said_at=said_at,
+        files=list(files),
+        mode="act",
+    )
+
+
+def _stricter(*modes: Mode) -> Mode:
+    return min(modes, key=("plan", "ask", "act").index)
 
 
 def submit(ledger: Ledger, turn: Turn, session: Session) -> None:
-    turn.session, turn.mode = session.id, session.mode
+    turn.session, turn.mode = session.id, _stricter(turn.mode, session.mode)
     if turn.files:
         most_bytes = ledger.settings.limits.attachment_megabytes * 1_000_000
         ledger.tx.emit(Fetch(turn.id, turn.speaker.account, turn.files, most_bytes))
-    if any(other.session == session.id for other in ledger.unfinished()):
+    line = [other for other in ledger.unfinished() if other.session == session.id]
+    if _next([*line, turn]) is turn:
+        _start(ledger, turn, session)
+    elif line:
         status.post(ledger, turn)
-    elif turn.files:
+    else:
         ledger.turns.put(turn)
         status.resume(ledger, turn)
-    else:
-        _start(ledger, turn, session)
+
+
+def _next(line: list[Turn]) -> Turn | None:
+    """The turn of a session that may start now. One that waits for its files holds up only its own chat's."""
+    if any(turn.state != "queued" for turn in line):
+        return None
+    ready, waiting = [], set()
+    for turn in line:
+        if turn.files:
+            waiting.add(turn.speaker.chat)
+        elif turn.next_up or turn.speaker.chat not in waiting:
+            ready.append(turn)
+    return max(ready, key=lambda turn: turn.next_up, default=None)
 
 
 def fetched(ledger: Ledger, event: Fetched) -> None:
@@ -44,16 +68,17 @@ def fetched(ledger: Ledger, event: Fetched) -> None:
     else:
         prompts.take_files(ledger.home, turn, event.refs)
         status.update(ledger, turn)
-    _advance(ledger, turn.session)
+    advance(ledger, turn.session)
 
 
 def _start(ledger: Ledger, turn: Turn, session: Session) -> None:
     turn.state, turn.started_at, turn.reason = "running", ledger.now, ""
-    turn.mode = min(turn.mode, session.mode, key=("plan", "ask", "act").index)
+    turn.mode = _stricter(turn.mode, session.mode)
     if not sessions.has_project(ledger, session):
         return _end(ledger, turn, Ended(turn=turn.id, outcome="failed", failure=Failure("folder_missing")))
     if not session.title or ledger.now - session.used_at > 60:  # close enough for a list, and fewer pages to flush
-        session.title = session.title or turn.prompt.head.strip()[:TITLE_CHARACTERS].partition("\n")[0]
+        if not (session.title or ledger.gate.airgap):  # a title is shown in chat, and nothing from air-gap ever is
+            session.title = prompts.title(turn)
         session.used_at = ledger.now
         ledger.sessions.put(session)
     status.update(ledger, turn)
@@ -71,20 +96,16 @@ def _start(ledger: Ledger, turn: Turn, session: Session) -> None:
     status.resume(ledger, turn)
 
 
-def _advance(ledger: Ledger, session: str) -> None:
-    while (line := [turn for turn in ledger.unfinished() if turn.session == session]) and all(
-        turn.state == "queued" for turn in line
-    ):
-        if (first := max(line, key=lambda turn: turn.next_up)).files:
-            return
-        _start(ledger, first, ledger.sessions[session])
+def advance(ledger: Ledger, session: str) -> None:
+    while turn := _next([turn for turn in ledger.unfinished() if turn.session == session]):
+        _start(ledger, turn, ledger.sessions[session])
 
 
 def ended(ledger: Ledger, event: Ended) -> None:
     turn = ledger.turns[event.turn]
     if turn.state != "ended":
         _end(ledger, turn, event)
-        _advance(ledger, turn.session)
+        advance(ledger, turn.session)
 
 
 def _end(ledger: Ledger, turn: Turn, result: Ended) -> None:
@@ -104,6 +125,20 @@ def _end(ledger: Ledger, turn: Turn, result: Ended) -> None:
     ledger.tx.clear_timer("status", turn.id)
 
 
+def ended_by(ledger: Ledger, stop: Message) -> list[Turn]:
+    """Of the turns so far, those that a Stop means. One that was slow to arrive spares what was sent after it."""
+    slack = 2  # platforms date a message to the second
+
+    def is_older(turn: Turn) -> bool:
+        if stop.age <= slack:
+            return True
+        if turn.speaker.chat == stop.chat and turn.position:
+            return turn.position < stop.position
+        return turn.said_at - turn.age <= stop.seen_at - stop.age + slack
+
+    return [turn for turn in ledger.unfinished_in(stop.chat) if is_older(turn) and stop.session in ("", turn.session)]
+
+
 def stop(ledger: Ledger, turns: list[Turn]) -> None:
     for turn in turns:
         if turn.state == "running":
@@ -114,7 +149,7 @@ def stop(ledger: Ledger, turns: list[Turn]) -> None:
         elif turn.state != "ended":
             cancel(ledger, turn)
     for session in {turn.session for turn in turns}:
-        _advance(ledger, session)
+        advance(ledger, session)
 
 
 def cancel(ledger: Ledger, turn: Turn) -> None:
@@ -145,4 +180,4 @@ def offer_held(ledger: Ledger) -> None:
 
 def _offer_again(ledger: Ledger, turn: Turn) -> None:
     _start(ledger, turn, ledger.sessions[turn.session])
-    _advance(ledger, turn.session)
+    advance(ledger, turn.session)

@@ -3,6 +3,7 @@
 from farhand.bridge.core import sessions, turns
 from farhand.bridge.core.commands import STALE_BUTTON, Conversation, button, command
 from farhand.bridge.core.words import count, dotted, duration, header
+from farhand_schemas.inbound import Message
 from farhand_schemas.outbound import Block, Button, View
 
 
@@ -33,8 +34,8 @@ def status(conversation: Conversation, _: str) -> View | str:
 
 @command("stop", "Stop this chat's turns, running and queued", aliases=("cancel",))
 def stop(conversation: Conversation, _: str) -> str | None:
-    # Messages arrive in order, so every turn here is older than this Stop.
-    mine = conversation.ledger.unfinished_in(conversation.speaker.chat)
+    assert isinstance(conversation.said, Message)
+    mine = turns.ended_by(conversation.ledger, conversation.said)
     turns.stop(conversation.ledger, mine)
     return None if mine else "Nothing is running."
 
@@ -56,6 +57,7 @@ def send_now(conversation: Conversation, id: str) -> str | None:
     turn.next_up = True
     ledger.turns.put(turn)
     turns.stop(ledger, [t for t in ledger.unfinished() if t.session == turn.session and t.state == "running"])
+    turns.advance(ledger, turn.session)
     return None
 
 

@@ -151,7 +151,7 @@ class Client:
             self._holds[bucket] = time.monotonic() + _seconds(headers.get("X-RateLimit-Reset-After", ""), 1)
         error = None
         with suppress(ValueError):
-            if status == 204 or (status < 300 and msgspec.json.decode(body, type=msgspec.Raw)):
+            if status == 204 or (status < 300 and json.loads(body) is not None):
                 return
             error = msgspec.json.decode(body, type=_Error)
         if error and error.code in _FAULTS:

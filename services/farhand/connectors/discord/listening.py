@@ -11,17 +11,18 @@ from msgspec.structs import replace
 from farhand.connectors.discord import formatting, reading
 from farhand.connectors.discord.client import Client
 from farhand.connectors.discord.reading import Json
+from farhand.connectors.kit.backfill import Missed
 from farhand.connectors.kit.channels import Channels, remember
 from farhand.connectors.kit.connector import Connector
 from farhand.connectors.kit.directory import Bookmark
-from farhand.connectors.kit.feed import Feed, Missed
+from farhand.connectors.kit.feed import Feed
 from farhand.connectors.kit.platform import Fault, Gone, Part
 from farhand_schemas.ids import derived_id
 from farhand_schemas.inbound import Message, Tap
 from farhand_schemas.outbound import RichText
 
 ACKNOWLEDGING_SECONDS = 3.0
-RECEIVED = "Received. Any answer comes here or in your direct messages."
+RECEIVED, ELSEWHERE = "Received.", " Any answer comes here or in your direct messages."
 _SAY, _SAY_NOTHING, _SUGGEST = 4, 6, 8
 _MISSHAPEN = (KeyError, TypeError, ValueError, AttributeError)
 log = logging.getLogger("listening")
@@ -39,8 +40,9 @@ class Ear:
         try:
             if event == "INTERACTION_CREATE":
                 return self._interaction(data)
-            if said := self._message(data):
-                if said.direct:
+            in_own_thread = self._connector.directory.session_of(data["author"]["id"], data["channel_id"])
+            if said := self._message(data, in_own_thread=bool(in_own_thread)):
+                if not data.get("guild_id"):
                     self._channels.learn(said.chat.id, str(data["channel_id"]))
                 return self.feed.take(_event_id(data), said)
         except _MISSHAPEN as failure:
@@ -55,9 +57,10 @@ class Ear:
                 return path
         raise Gone("the private place has lapsed")
 
-    def _message(self, data: Json) -> Message | None:
+    def _message(self, data: Json, *, in_own_thread: bool = False) -> Message | None:
         try:
-            return reading.message(data, seen_at=time.time(), platform_time=self._client.web.now())
+            now = self._client.web.now()
+            return reading.message(data, seen_at=time.time(), platform_time=now, in_own_thread=in_own_thread)
         except _MISSHAPEN as failure:
             log.warning("Skipped an unreadable message (%s)", type(failure).__name__)
             return None
@@ -77,16 +80,16 @@ class Ear:
         answer: Json
         if data["type"] == reading.COMMAND:
             said = reading.command(data, place=id, seen_at=now, platform_time=self._client.web.now())
-            line = formatting.payload(Part(RichText(RECEIVED)))
+            line = formatting.payload(Part(RichText(RECEIVED + ELSEWHERE * (not said.direct))))
             answer = {"type": _SAY, "data": line | {"flags": line["flags"] | reading.EPHEMERAL}}
         elif data["type"] == reading.PRESS:
             said, answer = reading.tap(data, place=id, seen_at=now), {"type": _SAY_NOTHING}
-            said = replace(said, session=self._connector.directory.session_of(said.chat.id, data.get("channel_id", "")))
         else:
             if data["type"] == reading.AUTOCOMPLETE:
                 words = data["data"]["name"], reading.argument(data)
                 self._connector.spawn(self._suggest(callback, reading.sender(data), *words))
             return None
+        said = replace(said, session=self._connector.directory.session_of(said.chat.id, data.get("channel_id", "")))
         if storing := self.feed.take(id, said):
             acknowledging = self._connector.spawn(self._answer(callback, answer, storing))
             if said.private:

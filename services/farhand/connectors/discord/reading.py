@@ -26,7 +26,7 @@ def first_id_at(moment: float) -> int:
     return max(0, int((moment - _EPOCH) * 1000)) << 22
 
 
-def message(said: Json, *, seen_at: float, platform_time: float) -> Message | None:
+def message(said: Json, *, seen_at: float, platform_time: float, in_own_thread: bool = False) -> Message | None:
     """None for what no person said: bots, webhooks, and notices such as a pin."""
     author = said["author"]
     if author.get("bot") or author.get("system") or said.get("type", _PLAIN) not in (_PLAIN, _REPLY):
@@ -44,6 +44,8 @@ def message(said: Json, *, seen_at: float, platform_time: float) -> Message | No
         for file in attachments(said)
     ]
     direct, reference = not said.get("guild_id"), said.get("message_reference") or {}
+    if in_own_thread:  # most come without their text, so none is taken, and its writer is told
+        direct, text, files, unreadable = True, "", [], "message in a thread"
     if not (text or files or (unreadable and direct)):  # in a server, what is not for the bot comes empty
         return None
     origin: Literal["typed", "forwarded", "quoted", "caption"] = (

@@ -62,7 +62,7 @@ class Sender(Platform):
         self._connector, self._client, self._call = connector, client, client.call
         self._channels, self._place = channels, place
         self.identity = connector.bot_id or derived_id(client.token.partition(".")[0])
-        self.threads = str(client.settings.thread_channel)
+        self.threads = client.settings.thread_channel_id
         self._lost = ""
         """The last thread that failed a write. The heading of its successor can have the same key."""
 

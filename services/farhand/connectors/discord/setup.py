@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from farhand.connectors.kit.platform import Refused, SlowDown
-from farhand.connectors.kit.setup import Bot, Finding, Invitation, ask
+from farhand.connectors.kit.setup import Bot, Finding, Invitation, ask, find_token
 from farhand_bus.errors import FarhandError
 from farhand_schemas.settings import DiscordSettings
 from farhand_schemas.tokens import StoredToken
@@ -26,11 +26,9 @@ PERMISSIONS = {
 """What threads need. Direct messages need none."""
 _ADMINISTRATOR = 1 << 3
 _APPLICATION = "/oauth2/applications/@me"
-_TOKEN = re.compile(r"(?<![\w-])[\w-]{16,}+\.[\w-]{4,}+\.[\w-]{20,}+", re.ASCII)
 _LONE_WORD = re.compile(r"\W*+(?:Bot )?([\w.-]{20,200})\W*", re.ASCII)
 _MISTAKES = {
-    r"(?<!\d)\d{5,}+:[\w-]{30}": "a Telegram token",
-    r"\b(?:xox[a-z]|xapp)-": "a Slack token",
+    r"\bxox[a-z]-": "a Slack token",
     r"/api/webhooks/": "a webhook's address",
     r"^\W*+\d{17,20}\W*$": "the application's id",
     r"^\W*+[0-9a-f]{64}\W*$": "the application's public key",
@@ -47,11 +45,8 @@ def steps(name: str) -> str:
 
 
 def extract_token(name: str, pasted: str) -> str:
-    found: set[str] = set(_TOKEN.findall(pasted))
-    if len(found) > 1:
-        raise FarhandError("That holds more than one Discord token. Paste only the one for this bot.")
-    if found:
-        return found.pop()
+    if token := find_token(name, pasted):
+        return token
     if mistake := next((what for shape, what in _MISTAKES.items() if re.search(shape, pasted)), None):
         raise FarhandError(f"That is {mistake}, not a Discord bot's token. {_WHERE}")
     if word := _LONE_WORD.fullmatch(pasted):  # tokens have changed shape before, so Discord judges
@@ -100,7 +95,7 @@ def mend(settings: DiscordSettings, tokens: Mapping[str, str]) -> None:
 async def _servers(client: "Client", me: str) -> list[Finding]:
     count = len(await client.call("GET", "/users/@me/guilds"))
     if not count:
-        fix = "Add it to a server of your own, with the link from `farhand pair link`."
+        fix = "Add it to a server of your own, with the link from `farhand pair link discord`."
         return [Finding("The Discord bot is in no server, so nobody can write to it.", fix)]
     problem = f"The Discord bot is in {count} servers, whose members can all write to it."
     return [Finding(problem, "They are ignored, but it needs only your own.", serious=False)] * (count > 1)
@@ -126,7 +121,7 @@ async def _logins(client: "Client", me: str) -> list[Finding]:
 
 
 async def _thread_channel(client: "Client", me: str) -> list[Finding]:
-    if not (id := client.settings.thread_channel):
+    if not (id := client.settings.thread_channel_id):
         return []
     fix = "Set it to the id of a text channel in your server. Until then, replies stay in the direct chat."
     try:

@@ -32,7 +32,7 @@ from farhand_bus.service import Service
 from farhand_bus.store import Transaction
 from farhand_schemas.events import Activity
 from farhand_schemas.ids import derived_id, new_id
-from farhand_schemas.outbound import Cleared, File, RichText, Route
+from farhand_schemas.outbound import PAIRING, Cleared, File, RichText, Route
 
 ATTEMPTS = 2
 """A piece whose fate stays unknown goes once more, and never a third time."""
@@ -92,7 +92,7 @@ class Delivery:
             raise
         except ChatClosed as fault:
             why = str(fault)
-            return lambda tx: self._ledger.finish(tx, view, "undeliverable", why)
+            return lambda tx: self._closed(tx, why)
         except Refused as fault:
             log.warning("Chat %s, view %s: %s", courier.chat, route.id, fault)
             return self._refused(fault, send, index, piece, editing)
@@ -196,6 +196,14 @@ class Delivery:
             self._ledger.finish(tx, view, "undeliverable" if trouble else "delivered", trouble, message)
         else:
             self._ledger.update(view, piece=index + 1, sending=False, doubts=0, plain=False, trouble=trouble)
+
+    def _closed(self, tx: Transaction, why: str) -> None:
+        """The chat cannot be told, so the desk is, once a day."""
+        route, today = self.view.route, str(time.time() // 86400)
+        self._ledger.finish(tx, self.view, "undeliverable", why)
+        if not route.id.startswith(PAIRING) and self._directory.note(f"closed {route.chat.id}") != today:
+            self._directory.set_note(f"closed {route.chat.id}", today)
+            tx.emit(Activity("connector", f"Cannot write to {route.account.key}: {why}.", notice=True))
 
     def _vacate(self, tx: Transaction) -> None:
         """The reader deleted the slot's message. Buttons are posted anew, since something waits for them."""

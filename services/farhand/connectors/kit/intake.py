@@ -1,16 +1,27 @@
 """Storing what people say, before the platform hears that it arrived."""
 
 import asyncio
+import json
 import logging
 from collections.abc import Awaitable, Callable, Mapping
+from typing import TypeVar
+
+import msgspec
 
 from farhand.connectors.kit.outbox import Outbox
 from farhand_bus.service import Service
 from farhand_schemas.inbound import Inbound, Message, Tap, UnstoredStop, is_stop
 
+E = TypeVar("E", bound=msgspec.Struct)
 PATIENCE_SECONDS = 1.0
 REMIND_SECONDS = 5.0
 log = logging.getLogger("intake")
+
+
+def encodable(event: E) -> E:
+    """A platform's JSON can hold half a character, and an event cannot."""
+    text = json.dumps(msgspec.to_builtins(event), ensure_ascii=False)
+    return event if text.isascii() else msgspec.json.decode(text.encode(errors="replace"), type=type(event))
 
 
 class Intake:
@@ -41,7 +52,7 @@ class Intake:
 
     def publish(self, id: str, said: Message | Tap) -> asyncio.Task[None]:
         """Events keep the order of these calls. The task ends when the journal has this one, however late."""
-        return self._service.spawn(self._stored(said, self._service.publish(Inbound(said), id=id)))
+        return self._service.spawn(self._stored(said, self._service.publish(encodable(Inbound(said)), id=id)))
 
     async def _stored(self, said: Message | Tap, publishing: Awaitable[None]) -> None:
         stored = asyncio.ensure_future(publishing)
@@ -53,7 +64,7 @@ class Intake:
                 # A transient event is lost if its reader is down, and a repeat is harmless: it ends only older turns.
                 if is_stop(said):
                     log.warning("A Stop cannot be stored, and is passed on without that")
-                    self._service.announce(UnstoredStop(said))
+                    self._service.announce(encodable(UnstoredStop(said)))
                 await asyncio.wait([stored], timeout=REMIND_SECONDS)
             self.stalled -= 1
             self._on_stall()

@@ -23,7 +23,7 @@ def proxy_for(url: str, setting: str, *, app: str) -> str | None:
     # The address may hold a password, so no message repeats it.
     try:
         address = urlsplit(proxy)
-        well_formed = address.hostname and address.port != 0
+        well_formed = address.hostname and address.port != 0 and " " not in address.hostname
     except ValueError:
         well_formed = False
     if not well_formed:

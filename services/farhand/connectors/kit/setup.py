@@ -1,12 +1,13 @@
 """What the desk needs from a connector's `setup` module, which leaves a running connector alone."""
 
+import re
 from collections.abc import Callable, Coroutine, Mapping
 from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
 
 from farhand_bus.errors import FarhandError
-from farhand_schemas.apps import APPS
+from farhand_schemas.apps import APPS, TOKENS
 from farhand_schemas.tokens import StoredToken
 
 T = TypeVar("T")
@@ -54,6 +55,18 @@ class Setup(Protocol):
 
     def mend(self, settings: Any, tokens: Mapping[str, str]) -> None:
         """Apply the fixes that need no choice."""
+
+
+def find_token(name: str, pasted: str) -> str:
+    """The one token of this name's shape in a paste, or nothing. Several, or one for another command, are an error."""
+    found = {other: set(re.findall(APPS[app].tokens[other], pasted, re.ASCII)) for other, app in TOKENS.items()}
+    if len(found[name]) > 1:
+        raise FarhandError(f"That holds more than one {APPS[TOKENS[name]].title} token. Paste only this bot's.")
+    if found[name]:
+        return str(found[name].pop())
+    for other in filter(found.get, found):
+        raise FarhandError(f"That is the {APPS[TOKENS[other]].title} token that `farhand token set {other}` takes.")
+    return ""
 
 
 def ask(app: str, call: Callable[[], Coroutine[Any, Any, T]]) -> T:

@@ -1,5 +1,6 @@
 """slack-sdk's web client on the kit's session. Every failure is one of the kit's faults before the SDK sees it."""
 
+import json
 import logging
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -101,7 +102,7 @@ async def _inspect(response: ClientResponse) -> None:
             raise (Refused if status in (400, 403, 404, 410, 413) else Unreached)(f"Slack answered with {status}")
         return
     try:
-        answer = msgspec.json.decode(await response.read(), type=_Answer)
+        answer = msgspec.convert(json.loads(await response.read()), _Answer)
     except ValueError:
         answer = None
     if status == 429 or (answer and answer.error in ("ratelimited", "rate_limited")):

@@ -9,10 +9,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from farhand.connectors.kit.backfill import Missed
 from farhand.connectors.kit.channels import remember
 from farhand.connectors.kit.connector import Connector
 from farhand.connectors.kit.directory import Bookmark
-from farhand.connectors.kit.feed import Feed, Missed
+from farhand.connectors.kit.feed import Feed
 from farhand.connectors.kit.pacing import Allowance, Backoff
 from farhand.connectors.kit.platform import ChatClosed, Fault, Gone, Refused, SlowDown, Unconfirmed, Unreached
 from farhand.connectors.slack import formatting, reading

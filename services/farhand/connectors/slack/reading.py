@@ -16,7 +16,7 @@ _SAID = (None, "file_share", "thread_broadcast", "me_message")
 """The subtypes of what a person says."""
 _CLIPS = {"slack_audio": "audio clip", "slack_video": "video clip"}
 _ENCODED = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
-_TYPED_COMMAND = re.compile(r"\s*(?:!(?=[A-Za-z])|/farhand(?:\s+|\Z))")
+_TYPED_COMMAND = re.compile(r"\s*/farhand(?:\s+|\Z)")
 Json = dict[str, Any]
 SessionOf = Callable[[str, str], str]
 
@@ -110,8 +110,7 @@ def _attachment(file: Json) -> Attachment:
 
 
 def _decoded(text: str) -> str:
-    text = _ENCODED.sub(_as_typed, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
-    return text.encode(errors="replace").decode()  # JSON can hold half a character, and an event cannot
+    return _ENCODED.sub(_as_typed, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
 def _as_typed(found: re.Match[str]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
-from farhand.connectors.kit.setup import Bot, Finding, Invitation, Trouble, ask
+from farhand.connectors.kit.setup import Bot, Finding, Invitation, Trouble, ask, find_token
 from farhand_bus.errors import FarhandError
 from farhand_deploy.slack import SCOPES
 from farhand_schemas.settings import SlackSettings
@@ -27,11 +27,11 @@ TWO_APPS = (
     "The two Slack tokens belong to different apps. Copy both from one app, and run `farhand token set slack` and "
     "`farhand token set slack-app`."
 )
-_KINDS = {"slack": ("bot token", "xoxb-"), "slack-app": ("app-level token", "xapp-")}
-_TOKEN = re.compile(r"(?<![\w.])(?:xoxe\.)?x(?:ox[a-z]|app)-[\w-]+", re.ASCII)
+_KINDS = {"slack": "bot token, which starts with xoxb-", "slack-app": "app-level token, which starts with xapp-"}
+_VITAL = ("chat:write", "im:history")
 _STEPS = {
     "slack": """\
-1. Run `farhand slack manifest`, open the link that it prints, choose a workspace, and press Create.
+1. Open the link that makes the app (`farhand slack manifest` prints it), choose a workspace, and press Create.
 2. On the app's OAuth & Permissions page, press Install to Workspace, and allow it.
 3. Copy the Bot User OAuth Token. It starts with xoxb-.""",
     "slack-app": """\
@@ -46,29 +46,20 @@ def steps(name: str) -> str:
 
 
 def extract_token(name: str, pasted: str) -> str:
-    (kind, prefix), everything = _KINDS[name], set(_TOKEN.findall(pasted))
-    found: list[str] = [token for token in everything if token.startswith(prefix)]
-    if len(found) > 1:
-        raise FarhandError(f"That holds more than one Slack {kind}. Paste only the one for this app.")
-    if found:
-        return found[0]
-    wanted = f"This command takes the {kind}, which starts with {prefix}."
-    for other, (its_kind, its_prefix) in _KINDS.items():
-        if any(token.startswith(its_prefix) for token in everything):
-            raise FarhandError(f"That is the {its_kind}, which `farhand token set {other}` takes. {wanted}")
-    if everything:
-        raise FarhandError(f"That is another kind of Slack token, such as a user's or one that expires. {wanted}")
-    if re.search(r"(?<!\d)\d{5,15}:[\w-]{30}", pasted):
-        raise FarhandError(f"That is a Telegram token, which `farhand token set telegram` takes. {wanted}")
-    if re.search(r"(?<![\w-])[\w-]{23,}+\.[\w-]{6,7}\.[\w-]{27}", pasted):
-        raise FarhandError(f"That is a Discord token, which `farhand token set discord` takes. {wanted}")
-    raise FarhandError(f"That holds no Slack token. {wanted}")
+    if token := find_token(name, pasted):
+        return token
+    other_kind = "That is another kind of Slack token, such as a user's or one that expires."
+    problem = other_kind if re.search(r"\bxox[a-z][-.]", pasted) else "That holds no Slack token."
+    raise FarhandError(f"{problem} This command takes the {_KINDS[name]}.")
 
 
 def check_token(settings: SlackSettings, name: str, token: str) -> Bot:
     """A bot's id is `workspace/user/app`."""
     if name == "slack":
-        return _ask(settings, {name: token}, _identify)[0]
+        bot, scopes = _ask(settings, {name: token}, _identify)
+        for lack in (_lacking(scope) for scope in _VITAL if scopes and scope not in scopes):
+            raise Trouble(lack.problem, lack.fix)
+        return bot
     _ask(settings, {name: token}, lambda client: client.socket_address())
     return Bot("", _app_of(token))
 
@@ -80,24 +71,17 @@ def invitation(bot: StoredToken, code: str) -> Invitation:
 
 
 def diagnose(settings: SlackSettings, tokens: Mapping[str, str]) -> list[Finding]:
-    findings = [
-        Finding(f"No Slack {kind} is saved.", f"Run `farhand token set {name}`.")
-        for name, (kind, _) in _KINDS.items()
-        if name not in tokens
-    ]
-    apps = {_app_of(tokens.get("slack-app", ""))}
+    findings, apps = [], {_app_of(tokens["slack-app"])}
     try:
-        if "slack" in tokens:
-            bot, scopes = _ask(settings, tokens, _identify)
-            apps.add(bot.id.rpartition("/")[2])
-            findings += [_lacking(scope) for scope in SCOPES if scopes and scope not in scopes]
+        bot, scopes = _ask(settings, tokens, _identify)
+        apps.add(bot.id.rpartition("/")[2])
+        findings += [_lacking(scope) for scope in SCOPES if scopes and scope not in scopes]
     except Trouble as trouble:
         if not BAD_BOT_TOKEN.startswith(trouble.finding.problem):
             raise
         findings.append(trouble.finding)
     try:
-        if "slack-app" in tokens:
-            _ask(settings, tokens, lambda client: client.socket_address())
+        _ask(settings, tokens, lambda client: client.socket_address())
     except Trouble as trouble:
         findings.append(trouble.finding)
     if len(apps - {""}) > 1:

@@ -1,6 +1,7 @@
 """python-telegram-bot's `Bot`, on connections that cannot clog, with errors that say what became of a request."""
 
 import asyncio
+import json
 import logging
 import ssl
 import time
@@ -117,7 +118,7 @@ class Pool(BaseRequest):
         self._idle.append((transport, time.time()))
         self._date = response.headers.get("Date", "")
         try:
-            msgspec.json.decode(body, type=_Answer)
+            msgspec.convert(json.loads(body), _Answer)
         except ValueError:  # a proxy's 403 or 404 says nothing about the chat or the token
             raise error.NetworkError(f"HTTP {response.status_code} from something that is not the Bot API") from None
         return response.status_code, body

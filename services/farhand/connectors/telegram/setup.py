@@ -1,10 +1,9 @@
 """Setting a bot up and checking on it. Nothing here polls, so a running connector is left alone."""
 
-import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, TypeVar
 
-from farhand.connectors.kit.setup import Bot, Finding, Invitation, ask
+from farhand.connectors.kit.setup import Bot, Finding, Invitation, ask, find_token
 from farhand_bus.errors import FarhandError
 from farhand_schemas.settings import TelegramSettings
 from farhand_schemas.tokens import StoredToken
@@ -13,7 +12,6 @@ if TYPE_CHECKING:
     import telegram
 
 T = TypeVar("T")
-_TOKEN = re.compile(r"(?<!\d)\d{5,}:[\w-]{30,}", re.ASCII)
 
 
 def steps(name: str) -> str:
@@ -24,14 +22,9 @@ def steps(name: str) -> str:
 
 
 def extract_token(name: str, pasted: str) -> str:
-    found: set[str] = set(_TOKEN.findall(pasted))
-    if not found:
-        raise FarhandError(
-            "That holds no Telegram token. Copy all of it from @BotFather: it looks like 123456789:AA..."
-        )
-    if len(found) > 1:
-        raise FarhandError("That holds more than one Telegram token. Paste only the one for this bot.")
-    return found.pop()
+    if token := find_token(name, pasted):
+        return token
+    raise FarhandError("That holds no Telegram token. Copy all of it from @BotFather: it looks like 123456789:AA...")
 
 
 def check_token(settings: TelegramSettings, name: str, token: str) -> Bot:
