@@ -263,3 +263,18 @@ async def test_the_doctor_names_each_fault_with_its_fix(platform, tmp_path):
     invitation = setup.invitation(stored, "abc123")
     assert invitation.link == f"https://slack.com/app_redirect?app={platform.app}&team={platform.team}"
     assert "abc123" in invitation.steps and not platform.calls("socket")
+
+
+async def test_a_message_that_goes_ahead_of_a_gap_moves_no_bookmark_past_it(rig, platform, phone):
+    await phone.say("missed")
+    platform.fail("conversations.history", 500, times=math.inf)
+    await rig.start("backfill.HOLD_SECONDS = backfill.BOOKMARK_SECONDS = 0")
+    for text in ("ahead", "further ahead"):
+        sent = await phone.say(text)
+        await platform.until(lambda sent=sent: sent in platform.acknowledged)
+    await rig.deliver("so that any bookmark has been saved")
+    await rig.kill()
+    platform.heal()
+    await rig.start()
+    heard = [(said.text, said.overtaking) for said in await rig.heard(3)]
+    assert heard == [("ahead", True), ("further ahead", True), ("missed", False)]
