@@ -25,12 +25,14 @@ class Tally:
     """Arrived twice, the second time with its label."""
     undeliverable: int
     """Cut off twice while being sent, and the chat was told where to read it."""
+    late: int
+    """Read from the history only after two minutes, so offered with Run now."""
     lost: list
     run_twice: list
     unlabelled_repeats: list
 
 
-async def crash_storm(farhand, platform, kills, random):
+async def crash_storm(farhand, platform, kills, random, patience=45):
     """Each message comes from its own account, so that every reply can be told from the others."""
     phones = [platform.phone(1000 + number) for number in range(kills * IN_FLIGHT)]
     for phone in phones:
@@ -54,22 +56,26 @@ async def crash_storm(farhand, platform, kills, random):
     def ends(phone):
         return [text for text in phone.texts if f"done {phone.user_id}" in text or "Stopped: " in text]
 
+    def saw(phone, words):
+        return any(words in text for text in phone.texts)
+
     def told(phone):
-        return ends(phone) or any("could not be delivered" in text for text in phone.texts)
+        return ends(phone) or saw(phone, "could not be delivered") or saw(phone, "too late")
 
     def quiet():
         states = {turn.state for turn in latest_turns(farhand.home, len(phones) * 2)}
         return all(map(told, phones)) and not states & {"running", "sending"} and not Journal(farhand.home).backlog()
 
     with suppress(AssertionError):
-        await until(quiet, timeout=45)
+        await until(quiet, timeout=patience)
     firsts = {phone.user_id: [text for text in ends(phone) if "repeat" not in text] for phone in phones}
     return Tally(
         sent=len(phones),
         answered=sum(any("Stopped: " not in text for text in ends(phone)) for phone in phones),
         reported=sum(any("Stopped: " in text for text in ends(phone)) for phone in phones),
         labelled_repeats=sum(len(ends(phone)) > 1 for phone in phones),
-        undeliverable=sum(bool(told(phone)) and not ends(phone) for phone in phones),
+        undeliverable=sum(saw(phone, "could not be delivered") and not ends(phone) for phone in phones),
+        late=sum(saw(phone, "too late") for phone in phones),
         lost=[phone.user_id for phone in phones if not told(phone)],
         run_twice=[prompt for prompt, times in Counter(farhand.prompts).items() if times > 1],
         unlabelled_repeats=[user_id for user_id, texts in firsts.items() if len(texts) > 1],

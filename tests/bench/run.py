@@ -35,7 +35,7 @@ numbers = count()
 
 
 def report(what, value):
-    print(f"{what:58}{value}", flush=True)
+    print(f"{what:62}{value}", flush=True)
 
 
 def spread(seconds):
@@ -258,9 +258,10 @@ async def crashes():
     for name, kills in (("telegram", 200), ("discord", 42), ("slack", 42)):
         async with installed(on=[name]) as (farhand, app):
             await farhand.up()
-            tally = await crash_storm(farhand, app, kills=kills, random=random.Random())
+            # Slack gives 50 histories a minute, and each message here has an account of its own.
+            tally = await crash_storm(farhand, app, kills=kills, random=random.Random(), patience=300)
             report(f"{kills} SIGKILLs at random moments, {name}", tally)
-            assert not (tally.lost or tally.run_twice or tally.unlabelled_repeats), farhand.logs()
+            assert not (tally.lost or tally.run_twice or tally.unlabelled_repeats), tally
 
 
 async def main(wanted):

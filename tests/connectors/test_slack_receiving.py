@@ -188,6 +188,18 @@ async def test_what_was_just_missed_does_not_wait_for_the_oldest_pages(rig, plat
     assert await texts(rig, 4) == ["one", "two", "three", "missed"]
 
 
+async def test_a_wait_for_one_chats_history_holds_for_all(rig, platform):
+    phones = [platform.phone(number) for number in range(200, 212)]
+    for each in phones:
+        await rig.pair(each, ago=60)
+        await each.say("missed")
+    fault = platform.fail("conversations.history", 429, retry_after=1)
+    await rig.start()
+    await rig.heard(len(phones))
+    refused, *later = platform.calls("conversations.history")
+    assert fault.hits and sum(request.at < refused.at + 1 for request in later) <= 3  # those already on their way
+
+
 async def test_a_long_read_of_the_history_goes_on_after_a_wait(rig, platform, phone):
     for number in range(12):
         await phone.say(str(number))

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import suppress
 
@@ -32,12 +33,31 @@ History = Callable[[Bookmark], AsyncIterator[Missed]]
 """All that a direct chat got after a bookmark, in one or more lots. It may raise a `Fault`."""
 
 
+class Reader:
+    """Histories are read a few at a time, and a wait that the platform asks for holds for all of them."""
+
+    def __init__(self, history: History) -> None:
+        self._history, self._turns, self._not_before = history, asyncio.Semaphore(4), 0.0
+
+    async def read(self, connector: Connector, chat: str, take: Callable[[Missed], None]) -> None:
+        async with self._turns:
+            while (wait := self._not_before - time.monotonic()) > 0:
+                await asyncio.sleep(wait)
+            await connector.pass_gate()
+            try:
+                async for missed in self._history(connector.directory.bookmark(chat)):
+                    take(missed)
+            except SlowDown as fault:
+                self._not_before = max(self._not_before, time.monotonic() + fault.seconds)
+                raise
+
+
 class Backfill:
     """One paired chat's way in. It has a gap from the start, and from each break, until its history has been read."""
 
-    def __init__(self, connector: Connector, chat: str, history: History, turns: asyncio.Semaphore) -> None:
-        self._connector, self._chat, self._history, self._turns = connector, chat, history, turns
-        self._reader: asyncio.Task[None] | None = None
+    def __init__(self, connector: Connector, chat: str, reader: Reader) -> None:
+        self._connector, self._chat, self._reader = connector, chat, reader
+        self._reading: asyncio.Task[None] | None = None
         self._gap = self._holding = self._readable = True
         self._held: dict[str, Message] = {}
         self._released: asyncio.Future[Mapping[str, asyncio.Task[None]]] = asyncio.Future()
@@ -46,12 +66,12 @@ class Backfill:
 
     def broken(self) -> None:
         self._gap = self._holding = self._readable = True
-        if self._reader:
-            self._reader.cancel()
+        if self._reading:
+            self._reading.cancel()
 
     def opened(self) -> None:
         self.broken()
-        self._reader = self._connector.spawn(self._read())
+        self._reading = self._connector.spawn(self._read())
 
     async def store(self, id: str, said: Message) -> None:
         """Tasks that run this keep the order in which they were made."""
@@ -83,7 +103,7 @@ class Backfill:
 
     async def _read(self) -> None:
         backoff = Backoff(0.1, 60)
-        while self._connector.may_connect():
+        while True:
             try:
                 return await self._read_once()
             except (Unreached, Unconfirmed, SlowDown, Refused, ChatClosed) as fault:
@@ -92,18 +112,20 @@ class Backfill:
                     self._readable = False
                     self._release({})
                     return
-                await asyncio.sleep(fault.seconds if isinstance(fault, SlowDown) else backoff.take())
+                await asyncio.sleep(0 if isinstance(fault, SlowDown) else backoff.take())
 
     async def _read_once(self) -> None:
-        storing, newest = [], 0
-        async with self._turns:
-            async for missed in self._history(self._connector.directory.bookmark(self._chat)):
-                storing += self._release(missed.said)
-                newest = missed.newest
+        storing, newest = list[asyncio.Task[None]](), [0]
+
+        def take(missed: Missed) -> None:
+            storing.extend(self._release(missed.said))
+            newest.append(missed.newest)
+
+        await self._reader.read(self._connector, self._chat, take)
         self._gap = False  # the journal keeps order, so whatever is stored later implies these
         if storing:
             await asyncio.wait(storing)
-        self._mark(newest)
+        self._mark(max(newest))
 
     def _mark(self, position: int) -> None:
         if position and not self._unsaved:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 
-from farhand.connectors.kit.backfill import Backfill, History
+from farhand.connectors.kit.backfill import Backfill, History, Reader
 from farhand.connectors.kit.connector import Connector
 from farhand.connectors.kit.intake import encodable
 from farhand.connectors.kit.pacing import Allowance
@@ -19,10 +19,9 @@ log = logging.getLogger("feed")
 
 class Feed:
     def __init__(self, connector: Connector, history: History) -> None:
-        self._connector, self._service, self._history = connector, connector.service, history
+        self._connector, self._service, self._reader = connector, connector.service, Reader(history)
         self._open = False
         self._chats: dict[str, Backfill] = {}
-        self._reading = asyncio.Semaphore(4)
         self._peeks: dict[str, asyncio.Future[ClearedPeek]] = {}
         self._strangers, self._shed_at = Allowance(STRANGERS_AT_ONCE, STRANGERS_PER_SECOND), -float("inf")
         connector.on_paired, connector.on_peek = self._catch_up, self._peeked
@@ -86,7 +85,7 @@ class Feed:
 
     def _chat(self, chat: str) -> Backfill:
         if chat not in self._chats:
-            self._chats[chat] = Backfill(self._connector, chat, self._history, self._reading)
+            self._chats[chat] = Backfill(self._connector, chat, self._reader)
         return self._chats[chat]
 
     def _catch_up(self, chat: str) -> None:
