@@ -18,6 +18,8 @@ class App(Struct, frozen=True):
     user_id: str = "[0-9]+"
     paste_limit: int = 0
     """UTF-16 units at which the app cuts what a person pastes. 0: it does not."""
+    silences: bool = True
+    """A message can be sent so that it does not notify."""
     command_prefix: str = "/"
     thread_prefix: str = ""
     """Begins a command too, for an app that takes none of its own in a thread."""
@@ -40,6 +42,7 @@ APPS = {
         tokens={"slack": r"(?<![\w.])xoxb-[\w-]+", "slack-app": r"(?<![\w.])xapp-[\w-]+"},
         user_id="[A-Z0-9]+",
         paste_limit=4000,
+        silences=False,
         command_prefix="/farhand ",
         thread_prefix="!",
     ),

@@ -77,6 +77,8 @@ class ChatSettings(Section, frozen=True):
     """`/mode act` works from a chat app."""
     approve_everything: bool = False
     """Commands that use sudo can be allowed from a chat app."""
+    remind_minutes: Annotated[float, Meta(ge=0)] = 30
+    """A card that nobody has answered is then posted once more. 0: never."""
     cards_everywhere: bool = True
     """A card also goes, silently, to your other apps. Off: only to those that are on its session."""
 

@@ -181,7 +181,12 @@ async def test_help_the_menu_and_a_near_miss(farhand, phone, platform):
     await phone.say("/help")
     text = (await phone.wait_for("/projects")).text
     await platform.until(lambda: platform.commands)
-    assert all(f"/{name}" in text for name in platform.commands)
+    assert all(f"/{name}" in text for name in platform.commands) and len(platform.commands) <= 12
+    assert "More\n/settings" in text
+    await phone.say("/help /Cancel")
+    assert (await phone.wait_for("The same as /cancel.")).text.startswith("/stop – ")
+    await phone.say("/help qiet")
+    await phone.wait_for("Did you mean /quiet?")
     await phone.say("/stauts")
     await phone.wait_for("Did you mean /status?")
     await phone.say("/status")

@@ -78,6 +78,7 @@ class Bridge:
         service.on_transient(AdmittedPeek, self.peek)
         service.on_timer("status", self.handler(self.show_status))
         service.on_timer("confirm", self.handler(needs.confirm_lapsed))
+        service.on_timer("remind", self.handler(posting.remind))
         service.on_timer("paste", self.handler(routing.paste_ended))
         service.on_timer("late", self.handler(late.notify))
         service.on_timer("files", self.handler(upkeep.prune_files))

@@ -60,6 +60,8 @@ class Command:
     name: str
     summary: str
     usage: str
+    detail: str
+    """What `/help NAME` adds to the summary."""
     in_menu: bool
     run: Handler
     argument: str
@@ -73,6 +75,7 @@ ALIASES: dict[str, str] = {}
 BUTTONS: dict[str, Handler] = {}
 DASHBOARD: list[Panels] = []
 """Each gives some of its panels, and changes nothing."""
+NO_SUCH = "There is no such command. See /help."
 STALE_BUTTON = "That button no longer works."
 
 
@@ -81,13 +84,14 @@ def command(
     summary: str,
     *,
     usage: str = "",
+    detail: str = "",
     in_menu: bool = True,
     aliases: tuple[str, ...] = (),
     argument: str = "",
     suggest: Suggest = lambda _: [],
 ) -> Callable[[Handler], Handler]:
     def declare(run: Handler) -> Handler:
-        COMMANDS[name] = Command(name, summary, usage, in_menu, run, argument, suggest)
+        COMMANDS[name] = Command(name, summary, usage, detail, in_menu, run, argument, suggest)
         ALIASES.update(dict.fromkeys(aliases, name))
         return run
 
@@ -113,3 +117,12 @@ def menu() -> list[MenuItem]:
 
 def named(verb: str) -> Command | None:
     return COMMANDS.get(ALIASES.get(verb, verb))
+
+
+def near_miss(verb: str) -> str:
+    """What to say if an unknown verb is close to a command, or nothing."""
+    from difflib import get_close_matches
+
+    return "".join(
+        f"There is no such command. Did you mean /{one}?" for one in get_close_matches(verb, COMMANDS, 1, 0.7)
+    )

@@ -50,6 +50,31 @@ def post_everywhere(ledger: Ledger, need: Need) -> None:
     for speaker in _other_chats(ledger, turn):
         if not ledger.hides(session.folder, speaker):
             post(ledger, need, speaker)
+    if (minutes := ledger.settings.chat.remind_minutes) and not turn.speaker.at_desk:
+        ledger.tx.set_timer("remind", need.id, ledger.now + minutes * 60)
+
+
+def remind(ledger: Ledger, id: str) -> None:
+    """Post a card once more, so that the phone notifies again. The gate's opening does the same by itself."""
+    need = ledger.needs[id]
+    turn, session = ledger.context(need)
+    if need.state != "open" or not ledger.gate.connects or ledger.hides(session.folder, turn.speaker):
+        return
+    if need.confirm_by:  # someone is at it right now, and a new card would take Confirm from under their thumb
+        ledger.tx.set_timer("remind", id, need.confirm_by + ledger.settings.chat.remind_minutes * 60)
+    elif ledger.settings.chat.remind_minutes:
+        post(ledger, need, turn.speaker)
+
+
+def waiting_for(ledger: Ledger, speaker: Speaker) -> list[Need]:
+    """The open needs that this chat may see. What began at the desk stays there, unless a chat is on its session."""
+    found = []
+    for need in ledger.open_needs():
+        turn, session = ledger.context(need)
+        is_shared = speaker.at_desk or any(not card.speaker.at_desk for card in need.cards)
+        if turn.speaker.person == speaker.person and is_shared and not ledger.hides(session.folder, speaker):
+            found.append(need)
+    return found
 
 
 def card_in(need: Need, speaker: Speaker) -> Card | None:

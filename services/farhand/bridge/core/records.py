@@ -1,5 +1,6 @@
 """What the bridge stores. A record is JSON, beside the few columns that it is looked up by."""
 
+import time
 from sqlite3 import Connection
 from typing import Generic, Literal, TypeVar
 
@@ -12,6 +13,7 @@ from farhand_schemas.ids import DESK, DESK_ACCOUNT, DESK_CHAT, OWNER, Account, C
 from farhand_schemas.inbound import Attachment, Message
 from farhand_schemas.runs import Answer, Asked, Ended, Figures, LongText, Mode
 
+DAY_MINUTES = 24 * 60
 MIGRATIONS = (
     """
     CREATE TABLE chats (id TEXT PRIMARY KEY, record BLOB NOT NULL);
@@ -59,12 +61,21 @@ class ChatState(Struct, kw_only=True):
     used_at: float = 0
     greeting: bool = False
     """A back-online line is on its way, so a further restart needs none."""
+    quiet: tuple[int, int] | None = None
+    """The minutes of the day from which and until which answers are silent. The same twice: all day."""
     paste: Paste | None = None
     late_turns: list[str] = []
     late_others: int = 0
     """Old messages that the chat has yet to be told about: prompts, and a count of the rest."""
     withheld: list[str] = []
     """The ids of views that policy held back, until the chat can be put right."""
+
+    def is_quiet(self, now: float) -> bool:
+        """By this computer's clock and time zone."""
+        if self.quiet is None:
+            return False
+        (start, end), local = self.quiet, time.localtime(now)
+        return (local.tm_hour * 60 + local.tm_min - start) % DAY_MINUTES < ((end - start) % DAY_MINUTES or DAY_MINUTES)
 
 
 class Session(Struct, kw_only=True):

@@ -129,12 +129,9 @@ def _command(message: Message) -> tuple[Handler, str] | None:
     verb, rest = message.command
     if found := commands.named(verb):
         return found.run, rest
-    from difflib import get_close_matches
-
-    if near := get_close_matches(verb, commands.COMMANDS, 1, 0.7):
-        return lambda *_: f"There is no such command. Did you mean /{near[0]}?", ""
-    # With any other prefix, it is more likely a word such as !important.
-    return (lambda *_: "There is no such command. See /help.", "") if message.text.lstrip()[0] == "/" else None
+    # With any other prefix, an unknown verb is more likely a word such as !important.
+    words = commands.near_miss(verb) or (commands.NO_SUCH if message.text.lstrip()[0] == "/" else "")
+    return (lambda *_: words, "") if words else None
 
 
 def _run(ledger: Ledger, speaker: Speaker, said: Message | Tap, handler: Handler, argument: str) -> None:

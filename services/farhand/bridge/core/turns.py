@@ -119,7 +119,8 @@ def _end(ledger: Ledger, turn: Turn, result: Ended) -> None:
     turn.state, turn.result, turn.ended_at, turn.delivery = "ended", result, ledger.now, "sending"
     view = answers.view(ledger.home, session, turn, result)
     priority = "control" if turn.stopping else "normal"
-    ledger.show(turn.speaker, view, thread=session, id=f"answer-{turn.id}", priority=priority)
+    silent = result.outcome != "failed" and ledger.chat_of(turn.speaker).is_quiet(ledger.now)
+    ledger.show(turn.speaker, view, thread=session, id=f"answer-{turn.id}", priority=priority, silent=silent)
     needs.close(ledger, turn, "expired")
     status.update(ledger, turn)
     ledger.tx.clear_timer("status", turn.id)

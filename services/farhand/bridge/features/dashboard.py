@@ -1,6 +1,6 @@
 """The page that an app may keep beside the chat: the session, and all that waits for the person."""
 
-from farhand.bridge.core import cards, sessions
+from farhand.bridge.core import cards, posting, sessions
 from farhand.bridge.core.commands import Conversation, panels
 from farhand.bridge.core.records import Need, Session
 from farhand.bridge.core.words import header
@@ -26,16 +26,10 @@ def session(conversation: Conversation) -> list[View]:
 
 @panels
 def waiting(conversation: Conversation) -> list[View]:
-    ledger, speaker = conversation.ledger, conversation.speaker
-    views = []
-    for need in ledger.open_needs():
-        turn, its = ledger.context(need)
-        # What began at the desk stays there, unless a chat is on its session.
-        in_a_chat = any(not card.speaker.at_desk for card in need.cards)
-        if turn.speaker.person == speaker.person and in_a_chat and not ledger.hides(its.folder, speaker):
-            views.append(_need(conversation, need, conversation.mention(its)))
-    if more := len(views[MOST_NEEDS:]):
-        views[MOST_NEEDS:] = [View([Block(f"{more} more will show here as you decide these.", "note")])]
+    ledger, found = conversation.ledger, posting.waiting_for(conversation.ledger, conversation.speaker)
+    views = [_need(conversation, need, conversation.mention(ledger.context(need)[1])) for need in found[:MOST_NEEDS]]
+    if more := len(found[MOST_NEEDS:]):
+        views.append(View([Block(f"{more} more will show here as you decide these.", "note")]))
     return views or [View([Block("Nothing needs you.", "note")])]
 
 

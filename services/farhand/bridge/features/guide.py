@@ -1,20 +1,51 @@
 """First words, and help."""
 
-from farhand.bridge.core.commands import Conversation, command, menu
+from farhand.bridge.core.commands import ALIASES, COMMANDS, NO_SUCH, Command, Conversation, command, named, near_miss
 from farhand.bridge.core.words import header
-from farhand_schemas.outbound import Block, Button, View
+from farhand_schemas.outbound import Block, Button, Choice, View
 
 
-@command("lockdown", "Block this bot until it is lifted on the computer")
+@command(
+    "lockdown",
+    "Block this bot until it is lifted on the computer",
+    detail="Every app then refuses messages and Allow taps. Running turns go on, and /stop and Deny still work.",
+)
 def lockdown(conversation: Conversation, _: str) -> str:
     """Policy acts on it for the chat apps, so only the terminal chat gets this far."""
     return "At the desk, run: farhand lockdown on"
 
 
-@command("help", "List the commands")
-def help_(conversation: Conversation, _: str) -> View:
-    lines = [" ".join(filter(None, [conversation.spelled(f"/{c.name}"), c.usage, "–", c.summary])) for c in menu()]
-    return View([Block("Write what you want done, and the agent gets to work."), Block("\n".join(lines))])
+def _listed() -> list[Command]:
+    return [one for one in COMMANDS.values() if one.name != "start"]  # the app sends that one by itself
+
+
+def _line(conversation: Conversation, one: Command) -> str:
+    return " ".join(filter(None, [conversation.spelled(f"/{one.name}"), one.usage, "–", one.summary]))
+
+
+@command(
+    "help",
+    "List the commands, or explain one",
+    usage="[COMMAND]",
+    argument="command",
+    suggest=lambda _: [Choice(one.name, one.name) for one in _listed()],
+)
+def help_(conversation: Conversation, wanted: str) -> View | str:
+    if wanted:
+        return _explain(conversation, wanted.split()[-1].lstrip("/!").casefold().replace("-", "_"))
+    everyday, rest = (
+        [_line(conversation, one) for one in _listed() if one.in_menu == shown] for shown in (True, False)
+    )
+    opening = Block("Write what you want done, and the agent gets to work.")
+    return View([opening, Block("\n".join(everyday)), Block("More", "title"), Block("\n".join(rest), tight=True)])
+
+
+def _explain(conversation: Conversation, verb: str) -> View | str:
+    if (found := named(verb)) is None:
+        return near_miss(verb) or NO_SUCH
+    aliases = ", ".join(f"/{alias}" for alias, name in ALIASES.items() if name == found.name)
+    more = f"{found.detail} The same as {aliases}." if aliases else found.detail
+    return View([Block(_line(conversation, found)), Block(conversation.spelled(more.strip()))])
 
 
 @command("start", "Say hello", in_menu=False)

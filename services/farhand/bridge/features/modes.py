@@ -33,7 +33,12 @@ def _suggest(conversation: Conversation) -> list[Choice]:
 
 
 @command(
-    "mode", "Choose how much the agent may do unasked", usage="[plan | ask | act]", argument="mode", suggest=_suggest
+    "mode",
+    "Choose how much the agent may do unasked",
+    detail="Plan only reads, Ask shows a card before each change, and Act asks only before a destructive one.",
+    usage="[plan | ask | act]",
+    argument="mode",
+    suggest=_suggest,
 )
 def mode(conversation: Conversation, wanted: str) -> View | str:
     session, wanted = conversation.session(), wanted.casefold()

@@ -9,6 +9,8 @@ from farhand.bridge.core.records import Need
 from farhand_schemas.ids import derived_id
 from farhand_schemas.outbound import Block, Button, View
 
+MOST_POSTED = 5
+
 
 def _card_button(verb: str, act: Callable[[Conversation, Need, str], None]) -> None:
     @button(verb)
@@ -35,7 +37,21 @@ def show_card(conversation: Conversation, id: str) -> str | None:
     return None
 
 
-@command("allowed", "List or revoke what is allowed for this session")
+@command("needs", "Show the cards that wait for you", detail="Each is posted again here, from any of your sessions.")
+def waiting(conversation: Conversation, _: str) -> str | None:
+    found = posting.waiting_for(conversation.ledger, conversation.speaker)
+    for need in found[:MOST_POSTED]:
+        posting.post(conversation.ledger, need, conversation.speaker)
+    if more := len(found[MOST_POSTED:]):
+        return f"And {more} more. Send /needs again once you have decided these."
+    return None if found else "Nothing needs you."
+
+
+@command(
+    "allowed",
+    "List or revoke what is allowed for this session",
+    detail="Allow for this session, on a card, adds to this list. It never covers anything destructive.",
+)
 def allowed(conversation: Conversation, _: str) -> View | str:
     session = conversation.session()
     if not session.grants:

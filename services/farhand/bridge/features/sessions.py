@@ -32,7 +32,14 @@ def _kinds(conversation: Conversation) -> list[Choice]:
 
 
 @button("new")
-@command("new", "Start a session", usage="[chat | code [PROJECT]]", argument="kind", suggest=_kinds)
+@command(
+    "new",
+    "Start a session",
+    detail="A Code session works in a project, and a Chat session in an empty folder. A running turn goes on.",
+    usage="[chat | code [PROJECT]]",
+    argument="kind",
+    suggest=_kinds,
+)
 def new(conversation: Conversation, argument: str) -> View | str | None:
     kind, _, name = argument.partition(" ")
     likely = sessions.likely_project(conversation.ledger, conversation.speaker)
@@ -49,7 +56,12 @@ def new(conversation: Conversation, argument: str) -> View | str | None:
 
 
 @button("projects")
-@command("projects", "List the projects", aliases=("repos",))
+@command(
+    "projects",
+    "List the projects",
+    detail="Tap one to start a session in it. Projects are added on the computer.",
+    aliases=("repos",),
+)
 def projects(conversation: Conversation, _: str) -> View | str:
     names = conversation.projects()
     if not names:
@@ -65,7 +77,14 @@ def projects(conversation: Conversation, _: str) -> View | str:
     )
 
 
-@command("project", "Start a session in a project", usage="NAME | NUMBER", argument="project", suggest=_project_names)
+@command(
+    "project",
+    "Start a session in a project",
+    detail="Give its name, or its number in /projects. A path is never accepted.",
+    usage="NAME | NUMBER",
+    argument="project",
+    suggest=_project_names,
+)
 def project(conversation: Conversation, wanted: str) -> View | str | None:
     names = conversation.projects()
     if not wanted or not names:
@@ -102,6 +121,7 @@ def _recent(conversation: Conversation) -> list[Choice]:
 @command(
     "sessions",
     "Go back to a session, from any of your apps",
+    detail="It lists the latest. With words, it lists those whose first message has them.",
     usage="[WORDS]",
     aliases=("resume",),
     argument="session",

@@ -32,7 +32,12 @@ def status(conversation: Conversation, _: str) -> View | str:
     return View([header(session), Block(text)], rows)
 
 
-@command("stop", "Stop this chat's turns, running and queued", aliases=("cancel",))
+@command(
+    "stop",
+    "Stop this chat's turns, running and queued",
+    detail="It also stops what your other apps sent to this session. What is already done stays done.",
+    aliases=("cancel",),
+)
 def stop(conversation: Conversation, _: str) -> str | None:
     assert isinstance(conversation.said, Message)
     mine = turns.ended_by(conversation.ledger, conversation.said)

@@ -1,0 +1,77 @@
+"""When a chat's answers notify, and a look at the settings that shape it."""
+
+import re
+
+from farhand.bridge.core.commands import Conversation, button, command
+from farhand_schemas.apps import app_named
+from farhand_schemas.outbound import Block, Button, Choice, View
+
+NIGHT = "23:00-07:00"
+_CHOICES = {"on": "Always", NIGHT: NIGHT, "off": "Never"}
+_TIME = r"([01]?\d|2[0-4])(?:[:.]([0-5]\d))?"
+_WINDOW = re.compile(rf"{_TIME}\s*(?:[-–—]|to)\s*{_TIME}")
+
+
+def _window(text: str) -> tuple[int, int] | None:
+    if (found := _WINDOW.fullmatch(text)) is None:
+        return None
+    start, end = (int(found[hour]) % 24 * 60 + int(found[hour + 1] or 0) for hour in (1, 3))
+    return start, end
+
+
+def _written(quiet: tuple[int, int] | None) -> str:
+    if quiet is None or quiet[0] == quiet[1]:
+        return "on" if quiet else "off"
+    return "-".join(f"{minute // 60:02}:{minute % 60:02}" for minute in quiet)
+
+
+@button("quiet")
+@command(
+    "quiet",
+    "Silence answers, always or in a daily window",
+    usage=f"[on | off | {NIGHT}]",
+    detail="It is for this chat, by the computer's clock. Cards and failures always notify.",
+    argument="when",
+    suggest=lambda _: [Choice(label, value) for value, label in _CHOICES.items()],
+)
+def quiet(conversation: Conversation, wanted: str) -> View | str:
+    ledger, wanted = conversation.ledger, wanted.casefold()
+    chat, app = ledger.chat_of(conversation.speaker), app_named(conversation.speaker.chat.app)
+    if not app.silences:
+        return f"{app.title} has no silent messages. Use its own notification settings."
+    if not wanted:
+        now = _written(chat.quiet)
+        row = [Button(("✓ " if value == now else "") + label, f"quiet:{value}") for value, label in _CHOICES.items()]
+        return View([Block(f"Quiet is {now}. When should answers be silent?")], [row], kind="picker")
+    chat.quiet = (0, 0) if wanted == "on" else _window(wanted)
+    if chat.quiet is None and wanted != "off":
+        return f"That is no window of the day. Send /quiet on, /quiet off, or a window such as /quiet {NIGHT}."
+    ledger.chats.put(chat)
+    return f"Quiet is {_written(chat.quiet)}." + " Cards and failures still notify." * bool(chat.quiet)
+
+
+@command(
+    "settings",
+    "Show the settings that shape this chat",
+    detail="They are changed only on the computer, with farhand config set.",
+    in_menu=False,
+)
+def settings(conversation: Conversation, _: str) -> View:
+    """Each is picked by hand, so that no path, address or key can come to be listed."""
+    now, quiet = conversation.ledger.settings, conversation.ledger.chat_of(conversation.speaker).quiet
+    shown = {
+        "Harness for new sessions": now.session.harness or "the first one found",
+        "Act from chat": now.chat.allow_act,
+        "Allowing sudo from chat": now.chat.approve_everything,
+        "Cards on all your apps": now.chat.cards_everywhere,
+        "A card is posted again": f"after {now.chat.remind_minutes:g} minutes" if now.chat.remind_minutes else "never",
+        "Messages a minute": now.limits.messages_per_minute,
+        "Largest file": f"{now.limits.attachment_megabytes} MB",
+        "Quiet in this chat": _written(quiet),
+    }
+    lines = [
+        f"{name}: {('on' if value else 'off') if isinstance(value, bool) else value}" for name, value in shown.items()
+    ]
+    return View(
+        [Block("Settings", "title"), Block("\n".join(lines), tight=True), Block("Change them on the computer.", "note")]
+    )
