@@ -15,11 +15,13 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
+from farhand.bridge.core.records import MIGRATIONS, Session, Table
 from farhand.policy import desk as policy
 from farhand.policy.redaction import Redactor
 from farhand_bus.journal import Journal
-from farhand_bus.store import envelope
+from farhand_bus.store import Store, envelope
 from farhand_schemas.apps import APPS
+from farhand_schemas.ids import OWNER
 from farhand_schemas.inbound import Refused
 from tests.crashes import crash_storm
 from tests.installation import Installation, until
@@ -195,23 +197,67 @@ async def airgap():
             report(f"Air-gap to the last socket and request, connectors {state}", f"{max(times):.2f} s at worst")
 
 
+async def interfaces():
+    """Each way in that an app has besides a message, with 200 sessions to list."""
+
+    async def timed(what, step):
+        times = []
+        for _ in range(7):
+            await asyncio.sleep(SPACING * 2)  # so that no send waits for the app's pace
+            times.append(await step())
+        report(what, f"{statistics.median(times) * 1000:.1f} ms median")
+
+    async def until_shown(phone, act, wanted):
+        began = time.perf_counter()
+        await act
+        await phone.wait_for(wanted, timeout=60)
+        return time.perf_counter() - began
+
+    for name in APPS:
+        async with installed(on=[name]) as (farhand, app):
+            with Store(farhand.home, "bridge", MIGRATIONS).transaction() as tx:
+                for n in range(200):
+                    facts = {"project": "shop", "folder": str(farhand.project), "harness": "", "created_at": 1}
+                    session = Session(id=f"{n:016}", person=OWNER, title=f"task {n} " * 20, used_at=n + 1, **facts)
+                    Table(tx.db, "sessions", Session, "used_at").put(session)
+            await connected(await farhand.up(), app)
+            await exchange(phone := app.phone())
+
+            async def picker(phone=phone):
+                return await until_shown(phone, phone.command("sessions"), "Tap one")
+
+            async def tap(phone=phone):
+                await phone.say("pretend make test")
+                card = await phone.wait_for("Needs you")
+                await asyncio.sleep(SPACING)
+                return await until_shown(phone, card.tap("Allow"), "allowed:")
+
+            async def file(phone=phone):
+                return await until_shown(phone, phone.attach({"data.bin": os.urandom(8_000_000)}), "data.bin")
+
+            async def suggestions(phone=phone):
+                began = time.perf_counter()
+                assert len(await phone.suggestions("sessions")) == 25
+                return time.perf_counter() - began
+
+            async def home(phone=phone, app=app):
+                began, before = time.perf_counter(), len(app.calls("views.publish"))
+                await phone.open_home()
+                return (await app.until(lambda: app.calls("views.publish")[before:]))[0].at - began
+
+            await timed(f"/sessions to its picker, {name}", picker)
+            await timed(f"Allow to answer, {name}", tap)
+            await timed(f"An 8 MB file to the answer, {name}", file)
+            if own := {"discord": suggestions, "slack": home}.get(name):
+                await timed(f"{own.__name__.title()}, {name}", own)
+
+
 async def large():
     people = range(1, 21)
     async with installed(paired=people) as (farhand, telegram):
         await farhand.up()
         phone = telegram.phone(1)
         await exchange(phone)
-        taps = []
-        for _ in range(10):
-            await asyncio.sleep(SPACING)
-            await phone.say("pretend make test && git status | head")
-            card = await phone.wait_for("Needs you")
-            await asyncio.sleep(1)
-            began = time.perf_counter()
-            await card.tap("Allow")
-            taps.append((await phone.wait_for("allowed:")).received_at - began)
-        report("Allow to answer", spread(taps))
-
         await asyncio.sleep(5)
         began = time.perf_counter()
         await phone.say("big 1000000")
@@ -265,7 +311,7 @@ async def crashes():
 
 
 async def main(wanted):
-    every = latency, start, recovery, idle, isolation, airgap, large, commands, redaction, crashes
+    every = latency, start, recovery, idle, isolation, airgap, interfaces, large, commands, redaction, crashes
     parts = {part.__name__: part for part in every}
     report("Machine", f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     for name in wanted.split(",") if wanted else parts:
