@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from farhand_bus.errors import FarhandError
+from farhand_schemas.apps import APPS
 from farhand_schemas.ids import derived_id
 
 
@@ -41,6 +42,9 @@ class Home:
 
     def token(self, name: str) -> Path:
         return self.tokens / f"{name}.json"
+
+    def missing_tokens(self, app: str) -> list[str]:
+        return [name for name in APPS[app].tokens if not self.token(name).exists()]
 
     @property
     def protected(self) -> list[Path]:

@@ -27,7 +27,7 @@ def why_off(name: str, home: Home, gate: Gate, settings: Settings) -> str:
         return "Farhand is not enabled"
     if not getattr(settings, name).enabled:
         return f"{name}.enabled is false"
-    missing = [token for token in APPS[name].tokens if not home.token(token).exists()]
+    missing = home.missing_tokens(name)
     return "no token" if name in missing else f"no {missing[0]} token" if missing else ""
 
 

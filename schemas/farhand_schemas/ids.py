@@ -28,6 +28,10 @@ class Account(Struct, frozen=True):
     def key(self) -> str:
         return f"{self.app}:{self.user_id}"
 
+    @property
+    def direct_chat(self) -> "Chat":
+        return Chat(self.app, self.user_id)
+
 
 class Chat(Struct, frozen=True):
     """A conversation on one chat app. `app` is also the name of the connector that serves it.

@@ -60,6 +60,11 @@ class Message(Struct, frozen=True, kw_only=True, tag=True):
     """More of it may follow: the text is near the length where the app cuts a paste, or the file is from an album."""
 
     @property
+    def sent_at(self) -> float:
+        """By this computer's clock, and only to the second."""
+        return self.seen_at - self.age
+
+    @property
     def command(self) -> tuple[str, str] | None:
         """The verb and the rest of `/verb@bot rest`."""
         found = _COMMAND.fullmatch(self.text) if self.origin == "typed" else None

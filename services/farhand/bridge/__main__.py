@@ -12,7 +12,7 @@ from farhand.bridge.core.records import DESK_SPEAKER, MIGRATIONS, Speaker
 from farhand_bus.service import Service
 from farhand_bus.store import Transaction
 from farhand_schemas.events import Event
-from farhand_schemas.ids import DESK, Chat
+from farhand_schemas.ids import DESK
 from farhand_schemas.inbound import Admitted, AdmittedPeek, AdmittedStop, Fetched, FromDesk, Paired, Tap
 from farhand_schemas.outbound import Connected, Menu, Receipt
 from farhand_schemas.runs import Asked, Ended, Failure, HaltTurn, Held, Progress, Unapplied
@@ -38,7 +38,7 @@ def connected(ledger: Ledger, _: Connected) -> None:
 def paired(ledger: Ledger, event: Paired) -> None:
     """Its direct chat can get cards before it has said anything."""
     account = event.account
-    ledger.chats.put(ledger.chat_of(Speaker(Chat(account.app, account.user_id), account, event.person)))
+    ledger.chats.put(ledger.chat_of(Speaker(account.direct_chat, account, event.person)))
 
 
 def parked(ledger: Ledger, event: Event) -> None:
@@ -110,9 +110,12 @@ class Bridge:
         said = stop.said
         with self.service.transaction() as tx:
             ledger = self.ledger(tx)
-            for turn in ledger.unfinished_in(said.chat) if isinstance(said, Tap) else turns.ended_by(ledger, said):
-                if said.action == f"stop:{turn.id}" if isinstance(said, Tap) else turn.said_at <= said.seen_at:
-                    tx.emit(HaltTurn(turn.id))
+            if isinstance(said, Tap):
+                meant = [turn for turn in ledger.unfinished_in(said.chat) if said.action == f"stop:{turn.id}"]
+            else:
+                meant = [turn for turn in turns.ended_by(ledger, said) if turn.said_at <= said.seen_at]
+            for turn in meant:
+                tx.emit(HaltTurn(turn.id))
 
     def peek(self, peek: AdmittedPeek) -> None:
         with self.service.transaction() as tx:

@@ -51,7 +51,7 @@ def set_token(home: Home, arguments: Namespace) -> None:
         ask("Token (not shown):", secret=True) if typing else sys.stdin.buffer.read(1 << 16).decode(errors="replace")
     )
     save_token(home, arguments.token_name, pasted)
-    for name in apps.missing_tokens(home, app):
+    for name in home.missing_tokens(app):
         say(f"{APPS[app].title} needs one more: run `farhand token set {name}`.")
 
 

@@ -60,7 +60,7 @@ def _apps(home: Home) -> None:
 
 def _tokens(home: Home, app: str) -> None:
     """An app that has them all is asked for new ones."""
-    for name in apps.missing_tokens(home, app) or APPS[app].tokens:
+    for name in home.missing_tokens(app) or APPS[app].tokens:
         if name == "slack":
             say(f"\nThis link makes the app:\n{slack.link()}")
         say(f"\n{apps.setup_of(app).steps(name)}\n")

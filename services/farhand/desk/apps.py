@@ -30,12 +30,8 @@ def app_of(token: str) -> str:
     return TOKENS[token]
 
 
-def missing_tokens(home: Home, app: str) -> list[str]:
-    return [name for name in APPS[app].tokens if not home.token(name).exists()]
-
-
 def with_tokens(home: Home) -> list[str]:
-    return [app for app in APPS if not missing_tokens(home, app)]
+    return [app for app in APPS if not home.missing_tokens(app)]
 
 
 def unpaired(home: Home) -> list[str]:
@@ -69,7 +65,7 @@ def remove_token(home: Home, name: str) -> None:
     policy.note(home, "token", f"Removed the token for {name}")
 
 
-def why_deaf(home: Home, app: str, patience: float = 0) -> str:
+def why_deaf(home: Home, app: str, patience: float) -> str:
     """Why a message to this app's bot would not be heard now, or nothing. One from a stranger is not heard later."""
     deadline = time.monotonic() + patience
     while status := control.call(home, control.Call("status")):
@@ -90,7 +86,7 @@ def likely_app(home: Home) -> str:
 def invite(home: Home, app: str) -> tuple[Invitation, str]:
     """A way to the bot, and the one-use code that asks to pair."""
     setup, stored = setup_of(app), tokens.stored(home, app)
-    if stored is None or missing_tokens(home, app):
-        raise FarhandError(f"A link needs a bot. Run `farhand token set {missing_tokens(home, app)[0]}` first.")
+    if stored is None or home.missing_tokens(app):
+        raise FarhandError(f"A link needs a bot. Run `farhand token set {home.missing_tokens(app)[0]}` first.")
     code = policy.new_link(home)
     return setup.invitation(stored, code), code

@@ -109,7 +109,7 @@ async def _silent(home: Home, names: list[str]) -> list[str]:
 
 
 def _apps(home: Home, settings: Settings) -> Iterator[Finding]:
-    begun = [app for app in APPS if len(apps.missing_tokens(home, app)) < len(APPS[app].tokens)]
+    begun = [app for app in APPS if len(home.missing_tokens(app)) < len(APPS[app].tokens)]
     if not begun:
         yield Finding("No chat app has a token.", f"Run `farhand setup`, or `farhand token set {'|'.join(APPS)}`.")
     with suppress(FarhandError):  # a token that cannot be read is found below
@@ -124,7 +124,7 @@ def _apps(home: Home, settings: Settings) -> Iterator[Finding]:
 
 def _bot(home: Home, settings: Settings, app: str) -> list[Finding]:
     title, own = APPS[app].title, getattr(settings, app)
-    if missing := apps.missing_tokens(home, app):
+    if missing := home.missing_tokens(app):
         return [Finding(f"{title} lacks its {name} token.", f"Run `farhand token set {name}`.") for name in missing]
     if not own.enabled:
         return [Finding(f"{title} is switched off.", f"Run `farhand config set {app}.enabled true`.", serious=False)]

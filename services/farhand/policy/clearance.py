@@ -79,7 +79,7 @@ class Clearance:
 
     def fetch(self, tx: Transaction, fetch: Fetch) -> None:
         account, gate = fetch.account, self.gate()
-        route = Route(id=fetch.turn, chat=Chat(account.app, account.user_id), account=account, epoch=gate.epoch)
+        route = Route(id=fetch.turn, chat=account.direct_chat, account=account, epoch=gate.epoch)
         if (verdict := _judge(tx, route, gate)) is Verdict.CLEARED:
             tx.emit(ClearedFetch(fetch.turn, account, fetch.files, fetch.most_bytes), to=account.app, note=verdict)
         else:

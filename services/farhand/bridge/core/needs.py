@@ -7,7 +7,7 @@ from farhand.bridge import risk as risks
 from farhand.bridge.core import cards, posting, status
 from farhand.bridge.core.ledger import Ledger
 from farhand.bridge.core.posting import redraw
-from farhand.bridge.core.records import Need, Session, Speaker, Turn
+from farhand.bridge.core.records import Need, Speaker, Turn
 from farhand_bus import files
 from farhand_schemas.ids import new_id
 from farhand_schemas.inbound import Message
@@ -158,7 +158,12 @@ def _is_above(need: Need, by: Speaker, message: Message) -> bool:
     if card is None or not 0 < card.shown_at < message.position or message.reply_to not in (0, card.shown_at):
         return False
     since = card.step_seen_at if need.answers else need.created_at
-    return 0 < since <= message.seen_at - message.age + 2
+    return 0 < since <= message.sent_at + 2
+
+
+def above(ledger: Ledger, by: Speaker, message: Message) -> list[Need]:
+    """The open needs that a message could be about."""
+    return [need for need in ledger.open_needs() if _is_above(need, by, message)]
 
 
 def _is_its_own(ledger: Ledger, need: Need, by: Speaker, message: Message) -> bool:
@@ -168,25 +173,18 @@ def _is_its_own(ledger: Ledger, need: Need, by: Speaker, message: Message) -> bo
     return bool(message.reply_to) or from_here or turn.session == ledger.chat_of(by).session
 
 
-def session_under(ledger: Ledger, by: Speaker, message: Message) -> Session | None:
-    """The session of the open card that a message replies to."""
-    replied = [need for need in ledger.open_needs() if _is_above(need, by, message)] if message.reply_to else []
-    return ledger.context(replied[0])[1] if replied else None
-
-
 def _word(message: Message) -> str:
     return message.text.strip().rstrip(".!").casefold()
 
 
-def may_mean_a_copy(ledger: Ledger, by: Speaker, message: Message) -> bool:
+def may_mean_a_copy(ledger: Ledger, by: Speaker, message: Message, shown: list[Need]) -> bool:
     """A yes or a no, with only other sessions' cards above it."""
-    shown = [need for need in ledger.open_needs() if _is_above(need, by, message)] if _word(message) in YES | NO else []
-    return bool(shown) and not any(_is_its_own(ledger, need, by, message) for need in shown)
+    only_copies = bool(shown) and not any(_is_its_own(ledger, need, by, message) for need in shown)
+    return only_copies and _word(message) in YES | NO
 
 
-def typed(ledger: Ledger, by: Speaker, message: Message) -> bool:
+def typed(ledger: Ledger, by: Speaker, message: Message, shown: list[Need]) -> bool:
     """Apply typed text to the chat's open card. False if the text is no answer, and should wait as a message."""
-    text, shown = message.text, [need for need in ledger.open_needs() if _is_above(need, by, message)]
     if not any(_is_its_own(ledger, need, by, message) for need in shown):
         return False
     thread = ledger.sessions.get(message.session)
@@ -195,7 +193,7 @@ def typed(ledger: Ledger, by: Speaker, message: Message) -> bool:
         ledger.show(by, "Several cards are open. Tap a button on the one you mean.", thread=thread)
     elif len(shown) != 1:
         return False
-    elif given := typed_answer(need := shown[0], text):
+    elif given := typed_answer(need := shown[0], message.text):
         answer(ledger, need, by, given)
     elif word in NO:
         deny(ledger, need, by)

@@ -4,7 +4,6 @@ from farhand.bridge.core import commands
 from farhand.bridge.core.commands import Conversation
 from farhand.bridge.core.ledger import Ledger
 from farhand.bridge.core.records import Speaker
-from farhand_schemas.ids import Chat
 from farhand_schemas.inbound import AdmittedPeek
 from farhand_schemas.outbound import Peeked, Route
 
@@ -13,7 +12,7 @@ MOST_CHOICES = 25
 
 def answer(ledger: Ledger, admitted: AdmittedPeek) -> None:
     peek, account = admitted.peek, admitted.peek.account
-    speaker = Speaker(Chat(account.app, account.user_id), account, admitted.person)
+    speaker = Speaker(account.direct_chat, account, admitted.person)
     conversation, command = Conversation(ledger, speaker), commands.named(peek.command)
     panels = [] if peek.command else [view for give in commands.DASHBOARD for view in give(conversation)]
     typed, offered = peek.typed.strip().casefold(), command.suggest(conversation) if command else []

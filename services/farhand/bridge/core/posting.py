@@ -28,7 +28,7 @@ def _is_served(ledger: Ledger, chat: ChatState) -> bool:
         app in APPS
         and chat.speaker.account.key not in ledger.gate.revoked
         and getattr(ledger.settings, app).enabled
-        and all(ledger.home.token(name).exists() for name in APPS[app].tokens)
+        and not ledger.home.missing_tokens(app)
     )
 
 

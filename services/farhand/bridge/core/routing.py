@@ -6,7 +6,7 @@ from farhand.bridge.core import commands, late, needs, prompts, sessions, turns
 from farhand.bridge.core.commands import Conversation, Handler
 from farhand.bridge.core.ledger import Ledger
 from farhand.bridge.core.prompts import MOST_CHARACTERS, MOST_FILES
-from farhand.bridge.core.records import Paste, Speaker, Turn
+from farhand.bridge.core.records import Paste, Session, Speaker, Turn
 from farhand_bus import files
 from farhand_schemas.apps import app_named, utf16_length
 from farhand_schemas.inbound import PASTE_SECONDS, Message, Tap, is_stop
@@ -36,7 +36,7 @@ def route(ledger: Ledger, speaker: Speaker, said: Message | Tap, *, is_late: boo
 
 
 def _continues(first: Message, then: Message) -> bool:
-    apart = abs((then.seen_at - then.age) - (first.seen_at - first.age))
+    apart = abs(then.sent_at - first.sent_at)
     alike = bool(first.files) == bool(then.files) and first.session == then.session
     # Platforms date a message to the second.
     return apart <= PASTE_SECONDS + 1 and alike and not (then.unreadable or then.private)
@@ -86,17 +86,18 @@ def _whole(ledger: Ledger, speaker: Speaker, paste: Paste) -> None:
         ledger.show(speaker, View([Block(refusal, limit=400)]), thread=thread)
     elif command:
         _run(ledger, speaker, message, *command)
-    elif message.origin != "typed" or message.files:
-        _submit(ledger, speaker, message)
-    elif needs.may_mean_a_copy(ledger, speaker, message):
+    else:
+        _answer_or_prompt(ledger, speaker, message, thread)
+
+
+def _answer_or_prompt(ledger: Ledger, speaker: Speaker, message: Message, thread: Session | None) -> None:
+    shown, may_decide = needs.above(ledger, speaker, message), message.origin == "typed" and not message.files
+    if may_decide and needs.may_mean_a_copy(ledger, speaker, message, shown):
         late.ask_first(ledger, _turn(ledger, speaker, message), COPY_ABOVE, thread)
-    elif not needs.typed(ledger, speaker, message):
-        _submit(ledger, speaker, message)
-
-
-def _submit(ledger: Ledger, speaker: Speaker, message: Message) -> None:
-    session = needs.session_under(ledger, speaker, message) or sessions.current(ledger, speaker)
-    turns.submit(ledger, _turn(ledger, speaker, message), session)
+    elif not (may_decide and needs.typed(ledger, speaker, message, shown)):
+        # A reply to an open card is for that card's session.
+        session = ledger.context(shown[0])[1] if message.reply_to and shown else sessions.current(ledger, speaker)
+        turns.submit(ledger, _turn(ledger, speaker, message), session)
 
 
 def _refusal(ledger: Ledger, paste: Paste) -> str:

@@ -135,7 +135,7 @@ def ended_by(ledger: Ledger, stop: Message) -> list[Turn]:
             return True
         if turn.speaker.chat == stop.chat and turn.position:
             return turn.position < stop.position
-        return turn.said_at - turn.age <= stop.seen_at - stop.age + slack
+        return turn.said_at - turn.age <= stop.sent_at + slack
 
     return [turn for turn in ledger.unfinished_in(stop.chat) if is_older(turn) and stop.session in ("", turn.session)]
 

@@ -39,14 +39,14 @@ class Reader:
     def __init__(self, history: History) -> None:
         self._history, self._turns, self._not_before = history, asyncio.Semaphore(4), 0.0
 
-    async def read(self, connector: Connector, chat: str, take: Callable[[Missed], None]) -> None:
+    async def read(self, connector: Connector, chat: str) -> AsyncIterator[Missed]:
         async with self._turns:
             while (wait := self._not_before - time.monotonic()) > 0:
                 await asyncio.sleep(wait)
             await connector.pass_gate()
             try:
                 async for missed in self._history(connector.directory.bookmark(chat)):
-                    take(missed)
+                    yield missed
             except SlowDown as fault:
                 self._not_before = max(self._not_before, time.monotonic() + fault.seconds)
                 raise
@@ -115,17 +115,14 @@ class Backfill:
                 await asyncio.sleep(0 if isinstance(fault, SlowDown) else backoff.take())
 
     async def _read_once(self) -> None:
-        storing, newest = list[asyncio.Task[None]](), [0]
-
-        def take(missed: Missed) -> None:
-            storing.extend(self._release(missed.said))
-            newest.append(missed.newest)
-
-        await self._reader.read(self._connector, self._chat, take)
+        storing, newest = [], 0
+        async for missed in self._reader.read(self._connector, self._chat):
+            storing += self._release(missed.said)
+            newest = max(newest, missed.newest)
         self._gap = False  # the journal keeps order, so whatever is stored later implies these
         if storing:
             await asyncio.wait(storing)
-        self._mark(max(newest))
+        self._mark(newest)
 
     def _mark(self, position: int) -> None:
         if position and not self._unsaved:

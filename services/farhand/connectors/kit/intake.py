@@ -20,8 +20,12 @@ log = logging.getLogger("intake")
 
 def encodable(event: E) -> E:
     """A platform's JSON can hold half a character, and an event cannot."""
-    text = json.dumps(msgspec.to_builtins(event), ensure_ascii=False)
-    return event if text.isascii() else msgspec.json.decode(text.encode(errors="replace"), type=type(event))
+    try:
+        msgspec.json.encode(event)
+    except UnicodeEncodeError:
+        text = json.dumps(msgspec.to_builtins(event), ensure_ascii=False)
+        return msgspec.json.decode(text.encode(errors="replace"), type=type(event))
+    return event
 
 
 class Intake:
